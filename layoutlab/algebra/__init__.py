@@ -1,0 +1,1 @@
+"""Layouts as functions, and matmul identities. Knows nothing of GPUs, text or IR."""

@@ -1,0 +1,1 @@
+"""Matrix and load instructions, shared-memory banks, and what moving data costs."""

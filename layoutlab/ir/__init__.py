@@ -1,0 +1,1 @@
+"""Read, hold and print MLIR text, and verify its structure and types."""

@@ -1,0 +1,1 @@
+"""Text to layouts and back: Triton, Gluon, CuTe, MLIR affine maps, IREE, source code."""

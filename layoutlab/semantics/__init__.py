@@ -1,0 +1,1 @@
+"""What IR means: layout constraints, execution, and whether two modules agree."""

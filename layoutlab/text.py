@@ -1,0 +1,67 @@
+"""Text as people paste and save it, made plain once for every reader."""
+
+import os
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from layoutlab.errors import Error, Place
+
+MAX_TEXT = 16 * 2**20
+"""The most characters in one module or one layout."""
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]|[\ufeff\u200b]")
+_OTHER_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
+
+
+def clean(text: str) -> str:
+    """Drop colour codes and byte-order marks, and make line ends and spaces plain. Lines keep their numbers."""
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.isascii() and "\x1b" not in text:
+        return text
+    return _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", text))
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text in UTF-8 `data`, which came from the file `name`."""
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        place = Place(name, data.count(b"\n", 0, error.start) + 1, error.start - data.rfind(b"\n", 0, error.start))
+        raise Error(f"byte 0x{data[error.start]:02x} is not UTF-8; save the file as UTF-8 text", place) from None
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a file of at most `MAX_TEXT` bytes."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_TEXT + 1)
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read {str(path)[:200]}: {getattr(error, 'strerror', None) or error}") from None
+    if len(data) > MAX_TEXT:
+        raise Error(f"{path} is larger than the limit of {MAX_TEXT // 2**20} MiB")
+    return decode(data, str(path))
+
+
+class Source:
+    """Cleaned text with a name, which turns offsets into places. `first_line` is for a piece of a longer file."""
+
+    def __init__(self, text: str, name: str = "<text>", first_line: int = 1) -> None:
+        if not isinstance(text, str):
+            raise Error(f"expected text, not {type(text).__name__}")
+        if len(text) > MAX_TEXT:
+            raise Error(f"{name} is larger than the limit of {MAX_TEXT // 2**20} MiB")
+        self.text = clean(text)
+        self.name = name
+        self.first_line = first_line
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def place(self, offset: int) -> Place:
+        row = bisect_right(self._line_starts, offset) - 1
+        return Place(self.name, row + self.first_line, offset - self._line_starts[row] + 1)
+
+    def error(self, cause: str, offset: int) -> Error:
+        return Error(cause, self.place(offset))

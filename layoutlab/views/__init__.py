@@ -1,0 +1,1 @@
+"""Figures, widgets and HTML. Draws only; computes nothing."""
