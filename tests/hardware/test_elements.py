@@ -1,0 +1,32 @@
+import ml_dtypes
+import numpy as np
+import pytest
+
+from layoutlab.errors import Error
+from layoutlab.hardware.elements import bits_of
+
+
+@pytest.mark.parametrize(
+    ("bits", "names"),
+    [
+        (1, "i1 b1 int1"),
+        (4, "s4 u4 i4 e2m1 f4E2M1FN"),
+        (8, "i8 ui8 .u8 e4m3 f8E5M2 f8E4M3FN fp8e4nv tl.float8e5"),
+        (16, "f16 bf16 fp16 F16 b16 torch.bfloat16"),
+        (32, "f32 tf32 s32 fp32"),
+        (64, "f64 index !tt.ptr<f16> !tt.ptr<tensor<4xi8>,1> *fp16"),
+    ],
+)
+def test_each_tools_names(bits, names):
+    assert {bits_of(name) for name in names.split()} == {bits}
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.float16, np.float64, np.complex64, ml_dtypes.float8_e4m3fn])
+def test_numpy_names_agree_with_numpy(dtype):
+    assert bits_of(np.dtype(dtype).name) == 8 * np.dtype(dtype).itemsize
+
+
+@pytest.mark.parametrize(("name", "message"), [("flaot16", "did you mean float16"), ("", "such as"), (16, "not int")])
+def test_bad_names(name, message):
+    with pytest.raises(Error, match=message):
+        bits_of(name)
