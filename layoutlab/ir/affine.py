@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from layoutlab.errors import Error
@@ -55,9 +55,12 @@ def evaluate(expr: Expr, dims: Sequence[Any], symbols: Sequence[Any] = ()) -> An
 
 @dataclass(frozen=True)
 class AffineMap(Printable):
+    """`names` are the dimensions and then the symbols as they were written, where the map was read from text."""
+
     dims: int
     symbols: int
     results: tuple[Expr, ...]
+    names: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def picking(cls, dims: int, positions: Sequence[int]) -> AffineMap:

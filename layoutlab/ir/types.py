@@ -65,7 +65,7 @@ class Pointer(Type):
     """`!tt.ptr<f16>`. A block pointer's pointee is a tensor. `space` is None where the text leaves it out."""
 
     pointee: Type
-    space: int | None = None
+    space: Attribute | None = None
 
 
 @dataclass(frozen=True)
