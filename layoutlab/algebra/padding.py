@@ -1,0 +1,74 @@
+"""Padded memory: after every `interval` elements come `pad` offsets that hold nothing.
+
+With `[(4, 1)]`, twelve elements take fourteen offsets. Nothing is added after the last element:
+
+    offset     0  1  2  3  4  5  6  7  8  9 10 11 12 13
+    unpadded   0  1  2  3  .  4  5  6  7  .  8  9 10 11
+
+Several pairs add up. The layout underneath stays as it was, so padding a bit matrix needs no table.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from layoutlab.algebra import arguments
+from layoutlab.algebra.maps import Formula, Map, Value
+from layoutlab.errors import Error
+
+Padding = tuple[tuple[int, int], ...]
+
+
+class Padded(Map):
+    __slots__ = ("base", "padding")
+
+    def __init__(self, base: Map, padding: Padding) -> None:
+        self.base = base
+        self.padding = padding
+        size = arguments.size(pad(base.inputs["offset"] - 1, padding) + 1, "the padded size")
+        self.inputs = base.inputs | {"offset": size}
+        self.shape = base.shape
+
+    def at(self, slot: Mapping[str, Value]) -> tuple[Sequence[Value], Value]:
+        offset, conditions = self._unpad(slot["offset"])
+        held = np.logical_and.reduce(conditions)
+        coordinate, base_held = self.base.at({**slot, "offset": offset * held})
+        return coordinate, held & base_held
+
+    def formula(self) -> Formula:
+        from layoutlab.algebra.rewriting import substitute
+        from layoutlab.algebra.symbols import offset
+
+        unpadded, conditions = self._unpad(offset)
+        return substitute(self.base.formula(), {"offset": unpadded}, self.inputs, conditions)
+
+    def _unpad(self, offset: Value) -> tuple[Value, list[Value]]:
+        """The offset without padding, and the conditions for it not to be padding itself."""
+        unpadded, conditions = 0, []
+        for interval in sorted({interval for interval, _ in self.padding}, reverse=True):
+            if interval < self.base.inputs["offset"]:
+                period = pad(interval, self.padding)
+                unpadded, offset = unpadded + offset // period * interval, offset % period
+                conditions.append(offset < pad(interval - 1, self.padding) + 1)
+        return unpadded + offset, conditions
+
+
+def pad(offset: Value, padding: Padding) -> Value:
+    """Where an unpadded offset lands."""
+    return offset + sum(offset // interval * amount for interval, amount in padding)
+
+
+def checked(pairs: Any) -> Padding:
+    listed = arguments.sequence(pairs, "padding, as (interval, pad) pairs,")
+    arguments.at_most_rank(len(listed), "pairs of padding")
+    padding = []
+    for pair in listed:
+        if len(arguments.sequence(pair, "each (interval, pad) pair")) != 2:
+            raise Error(f"padding is a list of (interval, pad) pairs, and {pair} is no pair")
+        padding.append((arguments.size(pair[0], "an interval"), arguments.size(pair[1], "a pad")))
+    for (small, _), (large, _) in pairwise(sorted(padding)):
+        if large % small:
+            raise Error(f"each interval of padding must divide the next larger one, but {small} doesn't divide {large}")
+    return tuple(padding)
