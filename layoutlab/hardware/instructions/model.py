@@ -1,0 +1,159 @@
+"""One instruction: its name, where it exists, and a Layout for each operand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from types import MappingProxyType
+from typing import Any
+
+from layoutlab.algebra import arguments
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error
+from layoutlab.hardware.elements import bits_of
+from layoutlab.hardware.instructions.descriptor import SharedOperand
+from layoutlab.hardware.instructions.fragment import Fragment
+
+
+class _NoSuchOperand(Error, AttributeError):
+    """Bad input to `tile`, and also what `hasattr(ldmatrix, "a")` needs in order to say no."""
+
+
+@dataclass(frozen=True, repr=False)
+class Instruction:
+    """A product `d = a @ b + c` of `shape` (m, n, k), or a move of a matrix of `shape` (rows, columns).
+
+    `register` counts elements, not 32-bit registers. Where `blocks` independent products run at once, every
+    operand has a leading block coordinate.
+    """
+
+    name: str
+    archs: tuple[str, ...]
+    warp_size: int
+    shape: tuple[int, ...]
+    _types: Mapping[str, str] = field(compare=False)
+    _rules: Mapping[str, Fragment | SharedOperand] = field(compare=False)
+    blocks: int = 1
+
+    @property
+    def types(self) -> Mapping[str, str]:
+        """The element type of each operand, in the vendor's spelling."""
+        return MappingProxyType(self._types)
+
+    @property
+    def operands(self) -> dict[str, Layout]:
+        return {operand: rule.layout() for operand, rule in self._rules.items()}
+
+    @property
+    def a(self) -> Layout:
+        """Onto (m, k). For `wgmma`, A as it is passed in registers."""
+        return self._rule("a").layout()
+
+    @property
+    def b(self) -> Layout:
+        """Onto (k, n). For `wgmma`, which reads B only from shared memory, this is `shared("b")`."""
+        return self._rule("b").layout()
+
+    @property
+    def c(self) -> Layout:
+        """The accumulator that goes in, onto (m, n)."""
+        return self._rule("c").layout()
+
+    @property
+    def d(self) -> Layout:
+        """The result."""
+        return self._rule("d").layout()
+
+    @property
+    def addresses(self) -> Layout:
+        """For `ldmatrix` and `stmatrix`, the element whose address each lane passes; ignored lanes hold nothing."""
+        return self._rule("addresses").layout()
+
+    @property
+    def elements(self) -> Layout:
+        """For `ldmatrix` and `stmatrix`, the element in each register. Row r lies at the address from lane r."""
+        return self._rule("elements").layout()
+
+    def tile(self, operand: str, shape: Sequence[int], order: Sequence[int] | None = None) -> Layout:
+        """`operand` repeated over a larger matrix, each repeat in further registers.
+
+        `order` lists the dimensions from the one along which repeats advance first. As in Triton, that is k for A
+        and B, and the last dimension otherwise.
+        """
+        rule = self._rule(operand)
+        if not isinstance(rule, Fragment):
+            raise Error(f"{self.name} reads {operand} from shared memory, so it has no registers to repeat")
+        extents = tiling_extents(shape, rule.shape, f"operand {operand} of {self.name}")
+        dims = range(len(extents))
+        if order is None:
+            order = sorted(dims, key=lambda dim: (rule.axes[dim] != "k", -dim))
+        order = [arguments.dimension(dim, len(dims)) for dim in arguments.sequence(order, "order")]
+        if sorted(order) != list(dims):
+            raise Error(f"order must list each of the dimensions {list(dims)} once, not {order!r:.60}")
+        return rule.tiled({rule.axes[dim]: extents[dim] for dim in order}).layout()
+
+    def shared(
+        self,
+        operand: str,
+        *,
+        swizzle: int = 0,
+        start: int = 0,
+        lbo: int | None = None,
+        sbo: int | None = None,
+        major: str = "k",
+    ) -> Layout:
+        """Where `wgmma` reads "a" or "b" under a descriptor: `offset` counts elements from a 1024-aligned address.
+
+        `swizzle`, `start` and the leading and stride byte offsets `lbo` and `sbo` are in bytes; left out, the last
+        two pack the operand as tightly as the swizzle allows. `major="mn"` is the instruction's transpose flag.
+        """
+        if not isinstance(self._rules.get("b"), SharedOperand):
+            raise Error(f"{self.name} takes no shared-memory descriptor; wgmma does")
+        rule = self._rule(operand)
+        if "k" not in rule.axes:
+            raise Error(f'wgmma keeps {operand} in registers; only "a" and "b" can lie in shared memory')
+        bits = bits_of(self._types[operand])
+        return SharedOperand(rule.axes, rule.shape, bits, swizzle, start, lbo, sbo, major).layout()
+
+    def operands_equal_to(self, layout: Layout) -> list[str]:
+        """The names of the operands that are the same function as `layout`."""
+        if not isinstance(layout, Layout):
+            raise Error(f"expected a Layout, not {type(layout).__name__}; ll.layout(text) reads one from text")
+        return [
+            operand
+            for operand, rule in self._rules.items()
+            if rule.shape == layout.shape
+            and all(layout.inputs.get(name, 1) == size for name, size in rule.inputs.items())
+            and rule.layout() == layout
+        ]
+
+    def _rule(self, operand: str) -> Fragment | SharedOperand:
+        if not isinstance(operand, str) or operand not in self._rules:
+            raise _NoSuchOperand(f"{self.name} has no operand {operand!r:.40}; it has {', '.join(self._rules)}")
+        return self._rules[operand]
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {', '.join(self.archs)}; {self.warp_size} lanes>"
+
+    def __str__(self) -> str:
+        lines = [self.name, f"  on {', '.join(self.archs)}; {self.warp_size} lanes"]
+        for operand, rule in self._rules.items():
+            size = "x".join(map(str, rule.shape))
+            inputs = ", ".join(f"{name} < {count}" for name, count in rule.inputs.items() if count > 1)
+            lines.append(f"  {operand}: {size} of {self._types[operand]}; {inputs}")
+        return "\n".join(lines)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def tiling_extents(shape: Sequence[int], tile: tuple[int, ...], what: str) -> tuple[int, ...]:
+    """A user's `shape`, checked to be a whole number of `tile`s, which are the shape of `what`."""
+    extents = arguments.shape(shape)
+    if len(extents) != len(tile):
+        raise Error(f"{what} has shape {tile}, so the shape must have {len(tile)} dimensions, not {len(extents)}")
+    if prod(extents) > arguments.TABLE_LIMIT:
+        raise Error(f"the shape {extents} has more than the limit of {arguments.TABLE_LIMIT:,} elements")
+    if any(extent % size for extent, size in zip(extents, tile, strict=True)):
+        padded = tuple(-(-extent // size) * size for extent, size in zip(extents, tile, strict=True))
+        raise Error(f"{what} has shape {tile}, which does not divide {extents}; the next that fits is {padded}")
+    return extents
