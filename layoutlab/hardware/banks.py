@@ -1,0 +1,83 @@
+"""Bank conflicts between a layout of registers and a layout of shared memory.
+
+Each lane of a warp reads one row of a row-major 32x32 f32 tile. It can do so 16 bytes at a time, so 8 instructions
+read it all. An instruction has 4 phases of 8 lanes, and since a row is 128 bytes, those 8 lanes want the same four
+banks. Each phase is served 8 times over: `excess` is 7, and the instruction takes 32 `wavefronts` where 4 would do.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error
+from layoutlab.hardware import slots
+from layoutlab.hardware.phases import Access, wavefronts
+from layoutlab.hardware.targets import target_for
+from layoutlab.hardware.traffic import Traffic, traffic
+from layoutlab.hardware.vectors import stored_bits
+
+__all__ = ["Access", "BankConflicts", "bank_conflicts", "wavefronts"]
+
+NO_AMD_BANKS = "the bank model was measured on an NVIDIA H100 and says nothing of AMD's LDS"
+
+
+@dataclass(frozen=True, repr=False)
+class BankConflicts:
+    """What it takes to move `registers` to or from `shared`. A field that is None has its reason in `unknown`."""
+
+    registers: Layout
+    shared: Layout
+    element: str
+    op: str
+    vector_bytes: int
+    """What one lane moves in one instruction."""
+    instructions: int
+    """How many instructions each warp issues."""
+    excess: int | None = None
+    """Triton's count: how many times over a phase is served, less one. 0 means conflict-free."""
+    wavefronts: int | None = None
+    """The wavefronts of one instruction, by the hardware's rule; of the worst, where they differ."""
+    total_wavefronts: int | None = None
+    """The wavefronts of all the instructions of one warp; of the worst, where they differ."""
+    conflicts: int | None = None
+    """How many of `total_wavefronts` are lost to conflicts."""
+    accesses: Traffic | None = field(default=None, compare=False)
+    """A sequence with an `Access` for each instruction of each warp, built when asked for."""
+    unknown: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def __repr__(self) -> str:
+        noun = "load" if self.op == "ld" else "store"
+        work = f"{_count(self.instructions, noun)} of {_count(self.vector_bytes, 'byte')} a lane"
+        if self.wavefronts is None or self.total_wavefronts is None:
+            return f"bank conflicts unknown ({self.unknown['excess']}): {work}"
+        verdict = "bank conflicts" if self.conflicts else "conflict-free"
+        each = "each" if self.wavefronts * self.instructions == self.total_wavefronts else "at worst"
+        if self.conflicts and not self.excess:
+            verdict += " that Triton's count misses"
+        cost = f"{_count(self.wavefronts, 'wavefront')} {each}, {self.total_wavefronts} a warp"
+        return f"{verdict} (excess {self.excess}): {work}, {cost}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def bank_conflicts(
+    registers: Layout, shared: Layout, element: str, *, op: str = "ld", target: str | None = None
+) -> BankConflicts:
+    """The bank conflicts of loading (`op="ld"`) or storing (`"st"`) `registers`, with the widest vectors that fit.
+
+    `shared` may be padded, or of any size. For an AMD `target`, or warps of 64 lanes, only the vector is known.
+    """
+    slots.check_threads(registers, "registers")
+    slots.check_memory(shared, "shared")
+    slots.check_same_shape(registers, shared)
+    if not isinstance(op, str) or op not in ("ld", "st"):
+        raise Error(f'op is "ld" or "st", not {op!r:.80}; for ldmatrix and stmatrix, pass addresses to wavefronts()')
+    amd = target_for(target, slots.size(registers, "lane")).amd
+    accesses = traffic(registers, shared, stored_bits(element), op)
+    known = (registers, shared, element, op, accesses.vector_bytes, accesses.instructions)
+    if amd:
+        names = ("excess", "wavefronts", "total_wavefronts", "conflicts", "accesses")
+        return BankConflicts(*known, unknown=dict.fromkeys(names, NO_AMD_BANKS))
+    return BankConflicts(*known, accesses.excess(), *accesses.cost(), accesses)

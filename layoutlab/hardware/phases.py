@@ -1,0 +1,189 @@
+"""How NVIDIA's shared memory serves one instruction of one warp. The rule was fitted to an H100's counters.
+
+Shared memory has 32 banks; word `w` (4 bytes) lies in bank `w % 32`, and a bank delivers one word a wavefront.
+The lanes take turns in *phases* of 128 bytes' worth, and a phase needs as many wavefronts as its busiest bank has
+distinct words. Lanes that read down a column of a 32x32 f32 tile all meet in one bank; one word of padding a row
+spreads them out:
+
+>>> wavefronts([128 * lane for lane in range(32)]), wavefronts([132 * lane for lane in range(32)])
+(32, 1)
+
+Textbooks stop there. But the phases of an 8- or 16-byte load are twice as large where neighbouring lanes ask for the
+same address:
+
+>>> wavefronts([16 * (lane // 2) for lane in range(32)], width=16)
+2
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from layoutlab.algebra.arguments import integer
+from layoutlab.errors import Error, suggestion
+
+LANES = 32
+BANKS = 32
+WORD_BYTES = 4
+ROW_BYTES = BANKS * WORD_BYTES
+WIDEST_BYTES = 16
+
+_OPS = ("ld", "st", "ldmatrix", "stmatrix")
+_MATRIX_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Access:
+    """One instruction of one warp: `addresses[lane]` is a byte address, or None for an idle lane.
+
+    Where it comes from a layout, `registers` are those that the instruction moves, in the order of their addresses.
+    """
+
+    addresses: tuple[int | None, ...]
+    width: int
+    op: str = "ld"
+    registers: tuple[int, ...] = ()
+    warp: int = 0
+    block: int = 0
+
+    @cached_property
+    def lanes_per_phase(self) -> int:
+        lanes = ROW_BYTES // max(self.width, WORD_BYTES)
+        merges = self.op == "ld" and lanes < LANES and (self._paired(1) or self._paired(2))
+        return 2 * lanes if merges else lanes
+
+    @property
+    def phases(self) -> tuple[int, ...]:
+        """The phase of each lane."""
+        return tuple(lane // self.lanes_per_phase for lane in range(len(self.addresses)))
+
+    @cached_property
+    def words(self) -> tuple[range, ...]:
+        """The 4-byte words that each lane touches."""
+        count = max(self.width // WORD_BYTES, 1)
+        return tuple(
+            range(0) if address is None else range(address // WORD_BYTES, address // WORD_BYTES + count)
+            for address in self.addresses
+        )
+
+    @property
+    def banks(self) -> tuple[tuple[int, ...], ...]:
+        """The banks that each lane touches."""
+        return tuple(tuple(word % BANKS for word in words) for words in self.words)
+
+    @property
+    def phase_wavefronts(self) -> tuple[int, ...]:
+        return tuple(max(load.values(), default=0) for load in self._loads)
+
+    @property
+    def wavefronts(self) -> int:
+        return sum(self.phase_wavefronts)
+
+    @property
+    def conflicts(self) -> int:
+        """The wavefronts beyond one a phase: what Nsight Compute counts as bank conflicts."""
+        return sum(max(cost - 1, 0) for cost in self.phase_wavefronts)
+
+    @property
+    def conflicting_lanes(self) -> tuple[int, ...]:
+        """The lanes that need a bank which has another word to deliver in the same phase."""
+        return tuple(
+            lane
+            for lane, (phase, banks) in enumerate(zip(self.phases, self.banks, strict=True))
+            if any(self._loads[phase][bank] > 1 for bank in banks)
+        )
+
+    @cached_property
+    def _loads(self) -> tuple[Counter[int], ...]:
+        """For each phase, how many distinct words each bank must deliver."""
+        step = self.lanes_per_phase
+        phases = (self.words[first : first + step] for first in range(0, len(self.words), step))
+        return tuple(Counter(word % BANKS for word in set().union(*phase)) for phase in phases)
+
+    def _paired(self, distance: int) -> bool:
+        """Whether every lane `l` agrees with lane `l ^ distance`, or one of the two is idle."""
+        active = {lane: address for lane, address in enumerate(self.addresses) if address is not None}
+        return all(active.get(lane ^ distance, address) == address for lane, address in active.items())
+
+    def __repr__(self) -> str:
+        registers = f", registers={self.registers}, warp={self.warp}" if self.registers else ""
+        return f"Access({self.op} of {self.width} bytes{registers}, wavefronts={self.wavefronts})"
+
+
+def wavefronts(addresses: Iterable[int | None], width: int | None = None, op: str = "ld") -> int:
+    """The passes through shared memory that one instruction of one warp takes on an NVIDIA GPU.
+
+    `addresses` has a byte address for each lane; None, or the end of the list, leaves a lane idle. `width` is the
+    bytes at each address: 4 unless given, and always 16 for a matrix row. `op` is "ld", "st", "ldmatrix" or
+    "stmatrix". The last two take 8, 16 or 32 addresses; "ldmatrix.x2" and its like ignore the lanes past theirs.
+    """
+    name, qualifiers = _operation(op)
+    matrix = name.endswith("matrix")
+    width = _width(width, _implied_width(qualifiers, matrix), op)
+    lanes = _lanes(addresses)
+    if matrix:
+        lanes = _matrix_rows(lanes, qualifiers, name)
+    return Access(tuple(_address(lane, address, width) for lane, address in enumerate(lanes)), width, name).wavefronts
+
+
+def _operation(op: str) -> tuple[str, list[str]]:
+    name, *qualifiers = op.split(".") if isinstance(op, str) else [""]
+    if name not in _OPS:
+        raise Error(f"op is one of {', '.join(_OPS)}, not {op!r:.80}{suggestion(name, _OPS)}")
+    if other := {"global", "local", "const", "param"} & set(qualifiers):
+        raise Error(f"only shared memory has banks, not {min(other)} memory; for global memory, use coalescing()")
+    return name, qualifiers
+
+
+def _implied_width(qualifiers: list[str], matrix: bool) -> int | None:
+    """The width that a full name such as `ld.shared.v4.b32` gives."""
+    if matrix:
+        return WIDEST_BYTES
+    match = re.search(r"(?:\bv([248])\.)?\b[bfsu](8|16|32|64|128)$", ".".join(qualifiers))
+    return int(match[1] or 1) * int(match[2]) // 8 if match else None
+
+
+def _width(given: int | None, implied: int | None, op: str) -> int:
+    width = (implied or WORD_BYTES) if given is None else integer(given, "width")
+    if width not in (1, 2, 4, 8, 16):
+        raise Error(f"width is the bytes that a lane moves: 1, 2, 4, 8 or 16, not {width}")
+    if implied not in (None, width):
+        raise Error(f"{op} moves {implied} bytes at each address, not {width}; leave width out")
+    return width
+
+
+def _lanes(addresses: Iterable[int | None]) -> list[int | None]:
+    if not isinstance(addresses, Iterable) or isinstance(addresses, str | bytes | dict | set | frozenset):
+        raise Error(f"addresses are a list with a byte address or None for each lane, not {type(addresses).__name__}")
+    if getattr(addresses, "ndim", 1) != 1:
+        raise Error("addresses are a flat list with a byte address or None for each lane; flatten the array")
+    lanes = list(islice(addresses, LANES + 1))
+    if len(lanes) > LANES:
+        raise Error(f"an NVIDIA warp has {LANES} lanes, but there are more addresses; AMD's banks are not modelled")
+    return lanes
+
+
+def _matrix_rows(lanes: list[int | None], qualifiers: list[str], name: str) -> list[int | None]:
+    named = [int(word[1]) for word in qualifiers if word in ("x1", "x2", "x4")]
+    rows = lanes[: _MATRIX_ROWS * named[0]] if named else lanes[:]
+    while rows and rows[-1] is None:
+        rows.pop()
+    allowed = [_MATRIX_ROWS * count for count in named or (1, 2, 4)]
+    if len(rows) not in allowed or any(row is None for row in rows):
+        counts = " or ".join(map(str, allowed))
+        raise Error(f"{name} takes a row address from each of the first {counts} lanes, none of them idle")
+    return rows
+
+
+def _address(lane: int, address: int | None, width: int) -> int | None:
+    if address is None:
+        return None
+    address = integer(address, f"lane {lane}'s address")
+    if address < 0:
+        raise Error(f"lane {lane}'s address is {address}; give a byte offset from 0 up, or None for an idle lane")
+    if address % width:
+        raise Error(f"lane {lane}'s address {address} is not aligned to the width, {width} bytes; a GPU would fault")
+    return address

@@ -1,0 +1,164 @@
+"""Construct a layout of shared memory that several layouts of registers can all use without bank conflicts.
+
+An offset has three parts, from the lowest bit up: the place in a vector (or in a word, if that is more), the bank,
+and the row. Two lanes of a phase conflict when their elements differ by rows but not by banks. So the rows must be
+chosen to span nothing that the lanes of any one phase span.
+
+Take a 4x4 tile and a memory of four banks. One access has its lanes along the columns, with bits c0 and c1; the other
+along the rows, r0 and r1. Row bit r0 would trap the second access, and c0 the first, but r0 ^ c0 is in neither span;
+nor is r1 ^ c1 after it. Offset `(row, bank)` then holds element `(row, bank ^ row)`: the familiar XOR swizzle.
+
+With two accesses this never gets stuck: if `a` lies outside one span and `b` outside the other, then one of `a`, `b`
+and `a ^ b` lies outside both. Three spans can leave no way through.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
+from layoutlab.algebra import gf2, linear
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, Unsupported
+from layoutlab.hardware import slots, vectors
+from layoutlab.hardware.banks import NO_AMD_BANKS
+from layoutlab.hardware.phases import WORD_BYTES
+from layoutlab.hardware.slots import Bits
+from layoutlab.hardware.targets import target_for
+from layoutlab.hardware.traffic import phase_bit_count
+
+_LAYOUT_LIMIT = 16
+_STEP_LIMIT = 20_000
+"""How many partial answers are tried for three or more accesses, before the question is left open."""
+
+
+def find_swizzle(layouts: Sequence[Layout], element: str, *, target: str | None = None) -> Layout:
+    """A shared-memory layout that each of `layouts` can store to and load from without bank conflicts.
+
+    Each moves at least the widest vector that they all share. The result has no padding, and stays as near as it can
+    to the plain layout in the first one's order. Raises `Error` where none exists, which takes three layouts or more.
+    """
+    accesses = _checked(layouts, target)
+    shape, element_bits = layouts[0].shape, vectors.stored_bits(element)
+    vector = _shared_vector(accesses, element_bits)
+    width = vectors.vector_bytes(1 << len(vector), element_bits)
+    plain = vector + _plain_order(accesses, vector, shape)
+    word = plain[: max(len(vector), linear.bit_count(max(8 * WORD_BYTES // element_bits, 1)))]
+    row = len(word) + phase_bit_count(width)
+    banks, above = plain[len(word) : row], plain[row:]
+    phases = [_phase(access, width) for access in accesses]
+    rows = _construct_rows(word, banks, above, phases)
+    if rows is None:
+        rows = _decide_rows(word, banks, above, phases)
+    if rows is None:
+        wanted = f"conflict-free for all {len(layouts)} accesses at the {width}-byte vector that they share"
+        if word != vector:
+            raise Unsupported(f"no swizzle was found that is {wanted}; one that packs its words otherwise may exist")
+        raise Error(f"no swizzle exists that is {wanted}; give one of them a buffer of its own, or try padding")
+    offset = [*word, *gf2.complement(word + rows, banks + above), *rows]
+    bases = {"offset": offset, "block": accesses[0].block}
+    return Layout.from_bases({name: [linear.unpack(v, shape) for v in bits] for name, bits in bases.items()}, shape)
+
+
+def _checked(layouts: Sequence[Layout], target: str | None) -> list[Bits]:
+    if not isinstance(layouts, list | tuple):
+        raise Error(f"layouts is a list of Layouts, such as [write, read], not {type(layouts).__name__}")
+    if not 1 <= len(layouts) <= _LAYOUT_LIMIT:
+        raise Error(f"give from 1 to {_LAYOUT_LIMIT} layouts, such as [write, read], not {len(layouts)}")
+    accesses = []
+    for number, layout in enumerate(layouts):
+        slots.check_threads(layout, f"layouts[{number}]")
+        slots.check_same_shape(layouts[0], layout)
+        if target_for(target, slots.size(layout, "lane")).amd:
+            raise Unsupported(f"no swizzle can be vouched for on AMD: {NO_AMD_BANKS}")
+        bits = slots.bits(layout)
+        if bits is None or not all(map(linear.is_power_of_two, layout.shape)):
+            raise Unsupported(
+                f"a swizzle permutes bits, so it needs power-of-two sizes and layouts that are linear over GF(2), and "
+                f"layouts[{number}] isn't one; try padding, and check it with bank_conflicts()"
+            )
+        accesses.append(bits)
+    return accesses
+
+
+def _shared_vector(accesses: list[Bits], element_bits: int) -> list[int]:
+    """Element bits that are a register bit in every access, and that no other bit of any access disturbs."""
+    registers = [gf2.independent(access.register) for access in accesses]
+    common = [bit for bit in registers[0] if all(bit in others for others in registers)]
+    held = {bit for bits in registers for bit in bits}
+    threads = [bit for access in accesses for bit in access.threads]
+    sums = gf2.kernel([*common, *held.difference(common), *threads])
+    free = [bit for place, bit in enumerate(common) if not any(picked >> place & 1 for picked in sums)]
+    return free[: linear.bit_count(vectors.longest_vector(element_bits))]
+
+
+def _plain_order(accesses: list[Bits], vector: list[int], shape: tuple[int, ...]) -> list[int]:
+    """The offset bits above the vector in a layout with no swizzle, whose fastest dimension is the first access's."""
+    first = accesses[0]
+    leading = next(filter(None, (*vector, *first.lane, *first.register)), 0)
+    fields = sorted(reversed(linear.fields(shape)), key=lambda field: not leading >> field[0] & field[1])
+    units = [1 << shift + bit for shift, mask in fields for bit in range(mask.bit_length())]
+    used = gf2.independent(bit for a in accesses for bit in a.register + a.lane + a.warp if bit not in vector)
+    if any(a.block != first.block for a in accesses) or gf2.intersection(used, first.block):
+        raise Unsupported("the layouts split the tensor among blocks in different ways, and only one block is modelled")
+    # No access may step by part of a vector, so the bits are drawn from what the accesses span, and only then beyond.
+    spanned = gf2.eliminate(used)[0]
+    inside = gf2.independent([*(unit for unit in units if not gf2.divide(spanned, unit)[1]), *used])
+    beyond = gf2.complement([*vector, *inside, *first.block], units)
+    place = {unit: number for number, unit in enumerate(units)}
+    return sorted(inside + beyond, key=lambda bit: place[1 << bit.bit_length() - 1])
+
+
+def _phase(access: Bits, width: int) -> tuple[int, ...]:
+    """The element bits that the lanes of one phase step along. A load's phase doubles if neighbours share addresses."""
+    return access.lane[: phase_bit_count(width) + (0 in access.lane[:2])]
+
+
+def _construct_rows(
+    word: list[int], banks: list[int], above: list[int], phases: list[tuple[int, ...]]
+) -> list[int] | None:
+    """One row bit for each bit above the banks: that bit itself if it is safe, else its sum with a bank bit."""
+    rows: list[int] = []
+    for bit in above:
+        spans = [gf2.eliminate([*word, *rows, *phase])[0] for phase in phases]
+        safe = (row for row in _candidates(bit, banks, above) if all(gf2.divide(span, row)[1] for span in spans))
+        if (row := next(safe, None)) is None:
+            return None
+        rows.append(row)
+    return rows
+
+
+def _candidates(bit: int, banks: list[int], above: list[int]) -> Iterator[int]:
+    """The conventional choices first; then every bit and every pair, among which one suits any two accesses."""
+    yield bit
+    yield from (bit ^ bank for bank in banks)
+    yield from banks + above
+    yield from (a ^ b for a, b in combinations(banks + above, 2))
+
+
+def _decide_rows(
+    word: list[int], banks: list[int], above: list[int], phases: list[tuple[int, ...]]
+) -> list[int] | None:
+    """Settle a case of three or more accesses: give each lane bit a bank, so that no step of a phase has bank 0."""
+    stepped = gf2.complement(word, [bit for phase in phases for bit in phase])
+    basis = stepped + gf2.complement(word + stepped, banks + above)
+    pivots, _ = gf2.eliminate(word + basis)
+    steps = {step for phase in phases for step in gf2.span(gf2.divide(pivots, bit)[0] >> len(word) for bit in phase)}
+    ending = [[step ^ 1 << top for step in steps if step.bit_length() == top + 1] for top in range(len(stepped))]
+    tried = 0
+    for tried, choice in enumerate(islice(_assignments([], ending, len(banks)), _STEP_LIMIT), 1):
+        if len(choice) == len(stepped):
+            kernel = gf2.kernel(choice + [0] * (len(basis) - len(stepped)))
+            return sorted(gf2.apply(basis, picked) for picked in kernel[: len(above)])
+    if tried == _STEP_LIMIT:
+        raise Unsupported(f"it is undecided whether one swizzle suits all {len(phases)} accesses; try them in pairs")
+    return None
+
+
+def _assignments(chosen: list[int], ending: list[list[int]], bank_bits: int) -> Iterator[list[int]]:
+    """Every partial choice of banks, depth first. Bank bits are alike, so only the next unused one is ever tried."""
+    yield chosen
+    if len(chosen) < len(ending):
+        used = max(chosen, default=0).bit_length()
+        taken = {gf2.apply(chosen, rest) for rest in ending[len(chosen)]}
+        for bank in reversed(range((1 << used) + (used < bank_bits))):
+            if bank not in taken:
+                yield from _assignments([*chosen, bank], ending, bank_bits)

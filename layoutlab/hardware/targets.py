@@ -1,0 +1,38 @@
+"""A GPU under the name that Triton gives it: `cuda:90`, `hip:gfx942`."""
+
+import re
+from typing import NamedTuple
+
+from layoutlab.errors import Error
+
+_NVIDIA = re.compile(r"(?:cuda:|sm_?|cuda:sm_?)(\d{2,3})[af]?")
+_AMD = re.compile(r"(?:hip:)?(gfx\d{2,3}[0-9a-f])(?::[\w+-]+)*")
+
+
+class Target(NamedTuple):
+    backend: str
+    arch: str
+
+    def __str__(self) -> str:
+        return f"{self.backend}:{self.arch}"
+
+    @property
+    def amd(self) -> bool:
+        return self.backend == "hip"
+
+
+def target_for(name: str | None, lanes: int) -> Target:
+    """The target of that name. With none, the size of a warp decides: `cuda:80`, or for 64 lanes `hip:gfx942`."""
+    if lanes > 64:
+        raise Error(f"no GPU has warps of {lanes} lanes; split the threads into `lane` and `warp`")
+    if name is None:
+        return Target("hip", "gfx942") if lanes > 32 else Target("cuda", "80")
+    if not isinstance(name, str):
+        raise Error(f'a target is a name such as "cuda:90" or "hip:gfx942", not {type(name).__name__}')
+    if match := _AMD.fullmatch(name.strip().lower()):
+        return Target("hip", match[1])
+    if not (match := _NVIDIA.fullmatch(name.strip().lower())):
+        raise Error(f'unknown target {name[:80]!r}; use a name such as "cuda:90" or "hip:gfx942"')
+    if lanes > 32:
+        raise Error(f'the layout has {lanes} lanes, but the warps of {name} have 32; for AMD, pass target="hip:gfx942"')
+    return Target("cuda", match[1])

@@ -1,0 +1,169 @@
+"""The instructions that move a layout's registers to or from shared memory, as a sequence built on demand."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from math import prod
+from typing import overload
+
+import numpy as np
+
+from layoutlab.algebra import gf2, maps
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, Unsupported
+from layoutlab.hardware import slots, vectors
+from layoutlab.hardware.phases import ROW_BYTES, WORD_BYTES, Access
+from layoutlab.hardware.slots import Bits
+
+_ACCESS_LIMIT = 1 << 14
+"""The most instructions, over all warps, that are costed one by one. 256 KiB moved a byte at a time is half of it."""
+
+
+class Traffic(Sequence[Access]):
+    """Every warp's instructions: first those of warp 0, then those of warp 1, and so on through the blocks."""
+
+    def __init__(self, counts: tuple[int, int, int], length: int, element_bits: int, op: str) -> None:
+        self.blocks, self.warps, self.instructions = counts
+        self.vector_bytes = vectors.vector_bytes(length, element_bits)
+        self._element_bits = element_bits
+        self._op = op
+
+    @abstractmethod
+    def _offsets(self, block: int, warp: int, instruction: int) -> tuple[tuple[int, ...], list[int]]:
+        """The instruction's registers, and the offset of the first of them in each lane, or -1."""
+
+    @abstractmethod
+    def excess(self) -> int:
+        """How many times over the worst phase is served, less one."""
+
+    @abstractmethod
+    def cost(self) -> tuple[int, int, int]:
+        """The wavefronts of the worst instruction; those of the worst warp; and how many of the latter are conflicts."""
+
+    def __len__(self) -> int:
+        return self.blocks * self.warps * self.instructions
+
+    @overload
+    def __getitem__(self, index: int) -> Access: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Access]: ...
+    def __getitem__(self, index: int | slice) -> Access | list[Access]:
+        picked = range(len(self))[index]
+        return [self._access(number) for number in picked] if isinstance(picked, range) else self._access(picked)
+
+    def _access(self, number: int) -> Access:
+        block, warp, instruction = maps.unravel(number, (self.blocks, self.warps, self.instructions))
+        registers, offsets = self._offsets(block, warp, instruction)
+        addresses = tuple(None if offset < 0 else offset * self._element_bits // 8 for offset in offsets)
+        return Access(addresses, self.vector_bytes, self._op, registers, warp, block)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} accesses: {self.instructions} a warp>"
+
+
+class LinearTraffic(Traffic):
+    """Where offsets are linear, any instruction's addresses are the first one's XOR a constant: all cost the same."""
+
+    def __init__(self, offsets: Bits, element_bits: int, op: str) -> None:
+        distinct = gf2.independent(offsets.register)
+        low = vectors.vector_bit_count(offsets._replace(register=tuple(distinct)), element_bits)
+        self._within = [1 << offsets.register.index(1 << bit) for bit in range(low)]
+        self._across = [1 << offsets.register.index(offset) for offset in distinct if offset >> low]
+        self._bits = offsets
+        counts = (1 << len(offsets.block), 1 << len(offsets.warp), 1 << len(self._across))
+        super().__init__(counts, 1 << low, element_bits, op)
+
+    def _offsets(self, block: int, warp: int, instruction: int) -> tuple[tuple[int, ...], list[int]]:
+        bits, register = self._bits, gf2.apply(self._across, instruction)
+        start = gf2.apply(bits.register, register) ^ gf2.apply(bits.warp, warp) ^ gf2.apply(bits.block, block)
+        lanes = [start ^ gf2.apply(bits.lane, lane) for lane in range(1 << len(bits.lane))]
+        return tuple(register ^ other for other in gf2.span(self._within)), lanes
+
+    def excess(self) -> int:
+        """Triton counts the lanes of a phase whose addresses differ by whole rows of banks, and by nothing else."""
+        phase = self._bits.lane[: phase_bit_count(self.vector_bytes)]
+        row = 8 * ROW_BYTES // self._element_bits
+        return (1 << gf2.rank(phase) - gf2.rank(offset % row for offset in phase)) - 1
+
+    def cost(self) -> tuple[int, int, int]:
+        first = self._access(0)
+        return first.wavefronts, first.wavefronts * self.instructions, first.conflicts * self.instructions
+
+
+class TableTraffic(Traffic):
+    def __init__(self, offsets: np.ndarray, element_bits: int, op: str) -> None:
+        blocks, warps = offsets.shape[:2]
+        if blocks * warps * offsets.shape[3] > _ACCESS_LIMIT * vectors.longest_vector(element_bits):
+            raise _too_many()
+        self._table = offsets
+        self._vectors = vectors.vector_registers(offsets, element_bits)
+        length = max(map(len, self._vectors), default=1)
+        super().__init__((blocks, warps, len(self._vectors)), length, element_bits, op)
+        if len(self) > _ACCESS_LIMIT:
+            raise _too_many()
+
+    def _offsets(self, block: int, warp: int, instruction: int) -> tuple[tuple[int, ...], list[int]]:
+        registers = self._vectors[instruction]
+        return registers, self._table[block, warp, :, registers[0]].tolist()
+
+    def excess(self) -> int:
+        """Triton's phases never merge, just as a store's don't."""
+        stores = (Access(access.addresses, access.width, "st") for access in self)
+        return max((cost for store in stores for cost in store.phase_wavefronts), default=1) - 1
+
+    def cost(self) -> tuple[int, int, int]:
+        costs = np.array([(access.wavefronts, access.conflicts) for access in self], np.int64)
+        warps = costs.reshape(self.blocks * self.warps, self.instructions, 2)
+        total, conflicts = max(warps.sum(axis=1).tolist())
+        return int(warps[..., 0].max(initial=0)), total, conflicts
+
+
+def _too_many() -> Unsupported:
+    return Unsupported(
+        f"with padding or sizes that aren't powers of two, at most {_ACCESS_LIMIT:,} instructions are counted, "
+        "which covers any tile that fits in shared memory; use a smaller shape"
+    )
+
+
+def phase_bit_count(vector_bytes: int) -> int:
+    """How many of the low lane bits vary within a phase, before any merging."""
+    return (ROW_BYTES // max(vector_bytes, WORD_BYTES)).bit_length() - 1
+
+
+def traffic(registers: Layout, shared: Layout, element_bits: int, op: str) -> Traffic:
+    blocks, memories = slots.size(registers, "block"), slots.size(shared, "block")
+    if memories not in (1, blocks):
+        raise Error(f"the layouts must be over the same blocks, but registers has {blocks} and shared has {memories}")
+    if (offsets := _linear_offsets(registers, shared)) is not None:
+        return LinearTraffic(offsets, element_bits, op)
+    return TableTraffic(_table_offsets(registers, shared), element_bits, op)
+
+
+def _linear_offsets(registers: Layout, shared: Layout) -> Bits | None:
+    """None where a layout isn't linear, or an element is not in the memory of the block that wants it."""
+    elements, memory = slots.bits(registers), slots.columns(shared, slots.MEMORY_INPUTS)
+    if elements is None or memory is None:
+        return None
+    offset, block = memory
+    if block:
+        elements = elements._replace(block=tuple(a ^ b for a, b in zip(elements.block, block, strict=True)))
+    pivots, _ = gf2.eliminate(offset)
+    if any(gf2.divide(pivots, element)[1] for element in elements.every):
+        return None
+    return elements.through(lambda element: gf2.divide(pivots, element)[0])
+
+
+def _table_offsets(registers: Layout, shared: Layout) -> np.ndarray:
+    """`offsets[block, warp, lane, register]`: the first place in its block's memory that holds the slot's element."""
+    wanted, stored = slots.table(registers), slots.table(shared, slots.MEMORY_INPUTS)
+    absent = wanted[(wanted >= 0) & ~np.isin(wanted, stored)]
+    if absent.size:
+        element = tuple(maps.unravel(int(absent[0]), registers.shape))
+        raise Error(f"the registers hold element {element}, but no offset of the shared layout does")
+    count = prod(shared.shape) + 1
+    blocks = np.arange(len(stored))
+    keys, places = np.unique(stored + count * blocks[:, None], return_index=True)
+    local = wanted + count * blocks[:, None, None, None]
+    found = np.searchsorted(keys, local).clip(max=len(keys) - 1)
+    if ((keys[found] != local) & (wanted >= 0)).any():
+        raise Unsupported("some elements lie in another block's shared memory, and there is no model of its banks")
+    return np.where(wanted < 0, -1, places[found] % stored.shape[1])
