@@ -1,0 +1,120 @@
+"""The `Layout` of an encoding on a shape, and of a tensor or memdesc type."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+
+import numpy as np
+
+from layoutlab.algebra import arguments
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.attributes import DialectAttr
+from layoutlab.ir.types import Pointer, Shaped, Type, element_bits
+from layoutlab.notations.triton import blocked, shared
+from layoutlab.notations.triton.encodings import is_shared, require_known, tile_of
+from layoutlab.notations.triton.params import MAX_BASES, MAX_SIZE, Params, own_rank, shape_text, spelt
+from layoutlab.notations.triton.tile import DISTRIBUTED, SHARED, Shape, Tile, is_power_of_two, is_surjective
+
+MAX_VIEWED = 2**20
+"""The most elements in an allocation of which a type describes a part. No GPU's shared memory is that large."""
+
+
+def own_shape(encoding: DialectAttr) -> Shape | None:
+    """The shape that an encoding's own bases span, where it lists them."""
+    rank = own_rank(encoding)
+    if rank is None:
+        return None
+    if encoding.name in ("ttg.linear", "ttg.generic_linear"):
+        return blocked.written_bases(Params(encoding, rank, DISTRIBUTED), DISTRIBUTED).shape
+    if encoding.name in ("ttg.shared_linear", "ttg.padded_shared") and {"offset", "shape"} & set(encoding.params):
+        return shared.listed(encoding, rank).shape
+    return None
+
+
+def encoding_layout(encoding: DialectAttr, shape: Sequence[int], element_bits: int | None = None) -> Layout:
+    """`encoding` on a tensor of `shape`. Only a dot operand with no `kWidth` needs the width of an element."""
+    return _encoding_layout(encoding, arguments.shape(shape), element_bits)
+
+
+@lru_cache(maxsize=4096)
+def _encoding_layout(encoding: DialectAttr, shape: Shape, bits: int | None) -> Layout:
+    return _padded(_layout(_checked_tile(encoding, shape, bits), encoding), encoding)
+
+
+@lru_cache(maxsize=4096)
+def layout_of(type_: Type) -> Layout:
+    """The layout of a tensor, a memdesc, or the tensor that a block pointer points at."""
+    if isinstance(type_, Pointer):
+        return layout_of(type_.pointee)
+    encoding = type_.encoding
+    if not isinstance(type_, Shaped) or encoding is None:
+        raise Error(f"{str(type_)[:200]} has no encoding, so no layout")
+    if not isinstance(encoding, DialectAttr):
+        raise Unsupported(f"{str(encoding)[:200]} is not a Triton encoding")
+    require_known(encoding)
+    if not type_.ranked or min(type_.shape, default=1) < 1:
+        raise Error(f"{spelt(encoding)} needs a type whose sizes are all known, and none 0", encoding.place)
+    if is_shared(encoding):
+        return _padded(_in_allocation(type_, encoding), encoding)
+    if type_.kind == "memdesc":
+        raise Error(f"a memdesc needs a shared-memory encoding, and {spelt(encoding)} is not one", encoding.place)
+    return _encoding_layout(encoding, type_.shape, element_bits(type_))
+
+
+def _checked_tile(encoding: DialectAttr, shape: Shape, bits: int | None) -> Tile:
+    require_known(encoding)
+    if not all(is_power_of_two(size) and size <= MAX_SIZE for size in shape):
+        cause = (
+            f"{spelt(encoding)} needs sizes that are powers of two, up to 2**30, but the shape is {shape_text(shape)}"
+        )
+        raise Error(cause, encoding.place)
+    tile = tile_of(encoding, shape, bits)
+    if len(tile.all_bases) > MAX_BASES:
+        cause = f"{spelt(encoding)} on {shape_text(shape)} has more slots than the limit of 2**{MAX_BASES}"
+        raise Error(cause, encoding.place)
+    if not is_surjective(tile.all_bases, shape):
+        raise Error(f"{spelt(encoding)} leaves some elements of {shape_text(shape)} with no owner", encoding.place)
+    return tile
+
+
+def _layout(tile: Tile, encoding: DialectAttr) -> Layout:
+    return Layout.from_bases(
+        {name: tile[name] for name in (SHARED if is_shared(encoding) else DISTRIBUTED)}, tile.shape
+    )
+
+
+def _padded(layout: Layout, encoding: DialectAttr) -> Layout:
+    return layout.padded(shared.padding(encoding)) if encoding.name == "ttg.padded_shared" else layout
+
+
+def _in_allocation(type_: Shaped, encoding: DialectAttr) -> Layout:
+    """Shared memory before padding. A dimension more than the encoding has counts buffers, laid end to end."""
+    shape = type_.shape
+    whole = (type_.alloc_shape or shape)[-len(shape) :]
+    if len(whole) != len(shape) or any(size > most for size, most in zip(shape, whole, strict=True)):
+        raise Error(f"a view of {shape_text(shape)} does not fit its allocation, {shape_text(whole)}", encoding.place)
+    if len(shape) - 1 == own_rank(encoding):
+        one = _checked_tile(encoding, whole[1:], None)
+        tile = Tile({name: tuple((0, *basis) for basis in one[name]) for name in SHARED}, (1, *one.shape))
+        tile = tile.along("offset", 0, _rounded_up(shape[0]))
+    else:
+        tile = _checked_tile(encoding, (_rounded_up(whole[0]),) if len(shape) == 1 else whole, None)
+    if tile.shape == shape:
+        return _layout(tile, encoding)
+    if 1 << len(tile.all_bases) > MAX_VIEWED:
+        cause = f"{prod(whole):,} elements are too many to map a part of; the limit is {MAX_VIEWED:,}"
+        raise Unsupported(cause, encoding.place)
+    return _corner(_layout(tile, encoding), shape)
+
+
+def _rounded_up(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
+def _corner(allocation: Layout, shape: Shape) -> Layout:
+    """The part of an allocation at its origin: a type doesn't say where its view starts. Other offsets hold nothing."""
+    table = allocation.table()
+    inside = (table < shape).all(axis=-1)
+    end = np.flatnonzero(inside.any(axis=1))[-1] + 1
+    return Layout.from_table(np.where(inside[..., None], table, -1)[:end], SHARED, shape)

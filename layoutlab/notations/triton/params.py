@@ -1,0 +1,170 @@
+"""An encoding's parameters, checked as they are read, so that each complaint points at its key."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, TypeGuard
+
+from layoutlab.errors import Error, Unsupported, suggestion
+from layoutlab.ir.attributes import DialectAttr, Record
+from layoutlab.notations.triton.tile import Bases, Shape, Tile, is_permutation, is_power_of_two, row_major
+
+MAX_SIZE = 2**30
+"""The largest number in an encoding or a shape. Triton keeps them in 32 bits."""
+
+MAX_RANK = 8
+MAX_BASES = 62
+
+CLUSTER_KEYS = ("CGALayout", "CTAsPerCGA", "CTASplitNum", "CTAOrder")
+
+
+def spelt(encoding: DialectAttr) -> str:
+    """The encoding's name as the text had it."""
+    return "#" + (encoding.name.replace("ttg.", "triton_gpu.", 1) if encoding.long_prefix else encoding.name)[:80]
+
+
+def shape_text(shape: Iterable[int]) -> str:
+    return "x".join(map(str, shape))
+
+
+def _is_int(value: object) -> TypeGuard[int]:
+    return isinstance(value, int) and not isinstance(value, bool) and 0 <= value <= MAX_SIZE
+
+
+def _is_ints(value: object) -> TypeGuard[Shape]:
+    return isinstance(value, tuple) and all(map(_is_int, value))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, tuple):
+        text = f"[{', '.join(map(_shown, value[:20]))}]"
+    elif isinstance(value, int):
+        text = str(value).lower() if value.bit_length() < 128 else "a huge number"
+    else:
+        text = spelt(value) if isinstance(value, DialectAttr) else str(value)
+    return text if len(text) < 100 else text[:96] + " ..."
+
+
+class Params:
+    """The keys of `encoding`, which lays out `rank` dimensions. A key outside `known` stops the reading."""
+
+    def __init__(self, encoding: DialectAttr, rank: int, known: Collection[str], prefixed: bool = False) -> None:
+        self.encoding, self.rank, self.name = encoding, rank, spelt(encoding)
+        if encoding.text and not prefixed:
+            raise Error(f"{self.name} takes <{{key = value, ...}}>, not <{encoding.text[:40]}>", encoding.place)
+        for key in encoding.params:
+            if key in known:
+                continue
+            cause = f"{self.name} has a parameter that layoutlab doesn't know, {key[:80]}"
+            if hint := suggestion(key, set(known) - set(encoding.params)):
+                cause += hint
+            raise Unsupported(cause if hint else f"{cause}, which may change the map", encoding.place_of(key))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.encoding.params
+
+    def value(self, key: str, default: object = None) -> Any:
+        if key not in self and default is None:
+            raise Error(f"{self.name} needs the parameter {key}", self.encoding.place)
+        return self.encoding.params.get(key, default)
+
+    def error(self, key: str, complaint: str, kind: type[Error] = Error) -> Error:
+        subject = f"{key} = {_shown(self.value(key))}" if key in self else self.name
+        return kind(f"{subject} {complaint}", self.encoding.place_of(key))
+
+    def flag(self, key: str, default: bool | None = None) -> bool:
+        value = self.value(key, default)
+        if not isinstance(value, bool):
+            raise self.error(key, "must be true or false")
+        return value
+
+    def number(self, key: str, default: int | None = None, among: Collection[int] = ()) -> int:
+        value = self.value(key, default)
+        if not _is_int(value):
+            raise self.error(key, "must be a whole number from 0 to 2**30")
+        if among and value not in among:
+            raise self.error(key, f"must be one of {', '.join(map(str, among))}")
+        return int(value)
+
+    def size(self, key: str, default: int | None = None) -> int:
+        value = self.number(key, default)
+        if not is_power_of_two(value):
+            raise self.error(key, "must be a power of two")
+        return value
+
+    def numbers(self, key: str, default: Shape | None = None) -> Shape:
+        value = self.value(key, default)
+        if not _is_ints(value):
+            raise self.error(key, "must be a list of whole numbers from 0 to 2**30")
+        return tuple(value)
+
+    def _per_dimension(self, key: str, default: Shape | None) -> Shape:
+        values = self.numbers(key, default)
+        if len(values) != self.rank:
+            raise self.error(key, f"has rank {len(values)}, but the shape needs rank {self.rank}")
+        return values
+
+    def sizes(self, key: str, default: Shape | None = None) -> Shape:
+        """A power of two for each dimension."""
+        values = self._per_dimension(key, default)
+        if not all(map(is_power_of_two, values)):
+            raise self.error(key, "must hold only powers of two")
+        return values
+
+    def order(self, key: str = "order", default: Shape | None = None) -> Shape:
+        values = self._per_dimension(key, default)
+        if sorted(values) != list(range(self.rank)):
+            raise self.error(key, f"must be a permutation of 0 to {self.rank - 1}")
+        return values
+
+    def bases(self, key: str, default: Bases | None = None) -> Bases:
+        value = self.value(key, default)
+        if not isinstance(value, tuple) or len(value) > MAX_BASES or not all(map(_is_ints, value)):
+            raise self.error(key, f"must be a list of at most {MAX_BASES} bases, each a list of whole numbers")
+        for basis in value:
+            if len(basis) != self.rank:
+                raise self.error(key, f"has a basis of rank {len(basis)}, but the shape needs rank {self.rank}")
+        return tuple(map(tuple, value))
+
+    def nested(self, key: str, known: Collection[str]) -> "Params":
+        """The parameters of `key = {...}`."""
+        record = self.value(key)
+        if not isinstance(record, Record):
+            raise self.error(key, "must be {key = value, ...}")
+        return Params(DialectAttr(self.encoding.name, record, place=self.encoding.place_of(key)), self.rank, known)
+
+    def parent(self) -> DialectAttr:
+        value = self.value("parent")
+        if not isinstance(value, DialectAttr):
+            raise self.error("parent", "must be an encoding")
+        return value
+
+    def blocks(self) -> Bases:
+        """How a cluster's blocks divide the tensor, in either spelling. A zero basis makes copies."""
+        older = [key for key in CLUSTER_KEYS[1:] if key in self]
+        if not older:
+            bases = self.bases("CGALayout", ())
+            if not is_permutation(bases, self.rank):
+                raise self.error("CGALayout", "must step each dimension by 1, 2, 4, ..., once each, or be zero")
+            return bases
+        if "CGALayout" in self:
+            raise self.error("CGALayout", f"and {older[0]} say the same thing; keep one")
+        counts, splits = self.sizes("CTAsPerCGA"), self.sizes("CTASplitNum")
+        tile = Tile.empty(self.rank)
+        for dim in self.order("CTAOrder", row_major(self.rank) if max(counts) == 1 else None):
+            if splits[dim] > counts[dim]:
+                raise self.error("CTASplitNum", f"must divide CTAsPerCGA = {_shown(counts)}")
+            tile = tile.along("block", dim, splits[dim]).copied("block", counts[dim] // splits[dim])
+        return tile["block"]
+
+
+def own_rank(encoding: DialectAttr) -> int | None:
+    """The rank of a linear or shared-memory encoding, where its parameters show one."""
+    params = encoding.params
+    for key in ("order", "CTAsPerCGA"):
+        if isinstance(params.get(key), tuple):
+            return len(params[key])
+    for key in ("offset", "register", "lane", "warp", "block", "CGALayout"):
+        bases = params.get(key)
+        if isinstance(bases, tuple) and bases and isinstance(bases[0], tuple):
+            return len(bases[0])
+    rank = params.get("rank", 2 if encoding.name == "ttg.nvmma_shared" else None)
+    return rank if _is_int(rank) else None

@@ -1,0 +1,105 @@
+"""From a `Layout` to the encoding that says it: a named one where one fits, or else its bases."""
+
+from dataclasses import replace
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error
+from layoutlab.ir.attributes import DialectAttr
+from layoutlab.notations.triton import candidates
+from layoutlab.notations.triton.candidates import encoding
+from layoutlab.notations.triton.encodings import tile_of
+from layoutlab.notations.triton.params import MAX_RANK, MAX_SIZE, shape_text
+from layoutlab.notations.triton.tile import DISTRIBUTED, SHARED, Tile, is_permutation, is_power_of_two, is_surjective
+
+
+def write(layout: Layout) -> str:
+    """The text of an encoding that Triton 3.9 reads as `layout`, on a tensor of the layout's shape."""
+    return str(encoding_for(layout))
+
+
+def encoding_for(layout: Layout) -> DialectAttr:
+    if layout.unpadded != layout:
+        return _padded(_tile(layout.unpadded), layout.padding)
+    tile = _tile(layout)
+    if layout.padding and _can_pad(tile, layout.padding):
+        return _padded(tile, layout.padding)
+    is_memory = "offset" in tile.bases
+    guesses = candidates.for_memory(tile) if is_memory else candidates.for_registers(tile)
+    if named := next((guess for guess in guesses if _gives(guess, tile)), None):
+        return named
+    return _shared_linear(tile) if is_memory else _linear(tile)
+
+
+def _inexpressible(reason: str) -> Error:
+    return Error(f"Triton can't express this layout: {reason}")
+
+
+def _tile(layout: Layout) -> Tile:
+    shape, used = layout.shape, {name: size for name, size in layout.inputs.items() if size > 1}
+    names = SHARED if "offset" in (used if set(used) - {"block"} else layout.inputs) else DISTRIBUTED
+    if strange := [name for name in used if name not in names]:
+        raise _inexpressible(f"it has the input {strange[0]}; Triton's are register, lane and warp, or else offset")
+    if not 1 <= len(shape) <= MAX_RANK:
+        raise _inexpressible(f"its rank is {len(shape)}, and encodings are written for rank 1 to {MAX_RANK}")
+    for what, size in [*((f"dimension {dim}", size) for dim, size in enumerate(shape)), *used.items()]:
+        if not is_power_of_two(size) or size > MAX_SIZE:
+            raise _inexpressible(f"{what} has size {size}, and Triton's sizes are powers of two up to 2**30")
+    bases = layout.bases
+    if bases is None:
+        raise _inexpressible("it is not linear over GF(2), where each bit of a slot XORs a fixed step into the element")
+    tile = Tile({name: tuple(bases.get(name, ())) for name in names}, shape)
+    if not is_surjective(tile.all_bases, shape):
+        raise _inexpressible(f"some elements of {shape_text(shape)} are held by no slot")
+    return tile
+
+
+def _gives(guess: DialectAttr, tile: Tile) -> bool:
+    try:
+        found = tile_of(guess, tile.shape)
+    except Error:
+        return False
+    return all(found[name] == bases for name, bases in tile.bases.items())
+
+
+def _linear(tile: Tile) -> DialectAttr:
+    if is_permutation(tile.all_bases, len(tile.shape)):
+        return encoding("linear", **tile.bases)
+    _require_straight(tile, ("register", "lane", "block"), "only warps may be swizzled")
+    return encoding("generic_linear", **tile.bases)
+
+
+def _require_straight(tile: Tile, names: tuple[str, ...], rule: str) -> None:
+    for name in names:
+        for bit, basis in enumerate(tile[name]):
+            if sum(value > 0 for value in basis) > 1:
+                raise _inexpressible(f"{name} = {1 << bit} holds {basis}, a step along several dimensions; {rule}")
+
+
+def _shared_linear(tile: Tile) -> DialectAttr:
+    if 1 << sum(map(any, tile.all_bases)) != 1 << sum(size.bit_length() - 1 for size in tile.shape):
+        raise _inexpressible("it stores an element twice, other than by ignoring a bit of the offset")
+    return replace(
+        encoding("shared_linear", offset=tile["offset"], block=tile["block"] or None, alignment=16), unbraced=1
+    )
+
+
+def _can_pad(tile: Tile, pairs: tuple[tuple[int, int], ...]) -> bool:
+    try:
+        _padded(tile, pairs)
+    except Error:
+        return False
+    return True
+
+
+def _padded(tile: Tile, pairs: tuple[tuple[int, int], ...]) -> DialectAttr:
+    if not all(is_power_of_two(number) and number <= MAX_SIZE for pair in pairs for number in pair):
+        raise _inexpressible(f"its padding is {list(pairs)}, and Triton's intervals and pads are powers of two")
+    if len(dict(pairs)) < len(pairs):
+        raise _inexpressible(f"its padding is {list(pairs)}, and Triton takes each interval once")
+    if not is_permutation(tile.all_bases, len(tile.shape)):
+        raise _inexpressible("it is both padded and swizzled, and padded memory may only permute the offset's bits")
+    text = f"[{', '.join(f'{interval}:+{pad}' for interval, pad in pairs)}]"
+    orders = () if tile["block"] else candidates.orders(len(tile.shape))
+    short = (replace(encoding("padded_shared", order=order, shape=tile.shape), text=text) for order in orders)
+    listed = replace(encoding("padded_shared", **tile.bases), text=text)
+    return next((guess for guess in short if _gives(guess, tile)), listed)
