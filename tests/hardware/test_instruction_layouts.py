@@ -119,6 +119,12 @@ def test_wgmma_descriptors(row):
     assert (offsets if row["operand"] == "a" else offsets.T).tolist() == row["offset"]
 
 
+def test_strides_that_do_not_divide_each_other():
+    row, k = np.indices((64, 16))
+    manual = 48 + row % 8 * 16 + row // 8 * 400 + k // 8 * 144 + k % 8 * 2
+    assert np.array_equal(byte_offsets(ll.instruction(WGMMA).shared("a", start=48, lbo=144, sbo=400), 2), manual)
+
+
 def test_a_descriptor_packs_the_operand_unless_told_otherwise():
     wgmma = ll.instruction(WGMMA)
     assert wgmma.b == wgmma.shared("b", lbo=128, sbo=256)
@@ -208,6 +214,16 @@ def test_tiling_repeats_the_operand_in_further_registers(operand, shape, order, 
     tiled = mma.tile(operand, shape, order)
     assert tiled.shape == shape
     assert np.array_equal(by_thread(tiled), np.hstack([by_thread(mma.operands[operand]) + at for at in corners]))
+
+
+def test_tiling_orders_registers_as_triton_does():
+    triton_3_9 = {  # the register bases of one warp's 32x32 mma v2 accumulator, and of its operands with kWidth = 2
+        "a": [[0, 1], [8, 0], [0, 8], [0, 16], [16, 0]],
+        "b": [[1, 0], [8, 0], [16, 0], [0, 8], [0, 16]],
+        "c": [[0, 1], [8, 0], [0, 8], [0, 16], [16, 0]],
+    }
+    for operand, bases in triton_3_9.items():
+        assert np.array_equal(ll.instruction(M16N8K16).tile(operand, (32, 32)).bases["register"], bases)
 
 
 def test_tiling_keeps_blocks_and_idle_lanes():

@@ -18,6 +18,7 @@ def test_every_listed_instruction_is_found_by_its_name():
         ("mma.m16n8k16.f32.f16.f16.f32", M16N8K16),
         (f"\ufeff\t@!%p1 {M16N8K16} {{%f1, %f2}},\r\n {{%r1}};", M16N8K16),
         (f'"{M16N8K16} "', M16N8K16),
+        (f"// begin inline asm\n\t{M16N8K16} {{%f1}}", M16N8K16),
         ("mma.sync.aligned.m8n8k16.row.col.satfinite.s32.u8.s8.s32", "mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32"),
         ("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64.rn", "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64"),
         ("ldmatrix.sync.aligned.x4.trans.m8n8.shared::cta.b16", "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16"),
@@ -46,6 +47,7 @@ def test_architecture_spellings(arch):
     [
         ((M16N8K16.replace("aligned", "alinged"),), f"did you mean {M16N8K16}"),
         (("v_mfma_f32_32x32x8_f61",), "did you mean .*v_mfma_f32_32x32x8_f16"),
+        (("ldmatrx",), "did you mean ldmatrix"),
         (("mma.m16n8k16",), f"part of a name; did you mean {M16N8K16}"),
         (("mma.m16n8k16.col.row.f32.f16.f16.f32",), "did you mean"),
         (("wgmma.mma_async.sync.aligned.m64n40k32.s32.s8.s8",), "unknown instruction"),
@@ -59,10 +61,11 @@ def test_architecture_spellings(arch):
         ((M16N8K16, "gfx950"), "unknown architecture"),
         ((M16N8K16, 90), "arch must be text"),
         ((None,), "must be text"),
-        (("",), "lists the known ones"),
+        (("",), "is empty"),
+        (("qqq",), "lists the known ones"),
         (("m" * 10**6,), "limit"),
     ],
-    ids=range(17),
+    ids=lambda value: str(value)[:40],
 )
 def test_errors_say_the_way_out(arguments, message):
     with pytest.raises(ll.Error, match=message):
@@ -88,6 +91,7 @@ def test_search():
     assert {each.shape[1] for each in ll.instructions("m64n16")} == {16}
     assert {each.shape[2] for each in ll.instructions("k256")} == {256}
     assert "v_mfma_f32_32x32x8f16" in [each.name for each in ll.instructions("mfma f16 cdna1")]
+    assert len(ll.instructions("matrix")) == 13
     assert ll.instructions("[(") == []
 
 

@@ -92,7 +92,7 @@ def _layout(operand: SharedOperand) -> Layout:
     chunk = offset // per_chunk
     if operand.swizzle:
         chunk ^= offset // (8 * per_chunk) % (operand.swizzle // _CHUNK_BYTES)
-    rest = chunk - operand.start // _CHUNK_BYTES
+    rest = plain = chunk - operand.start // _CHUNK_BYTES
     holds = [rest >= 0] if operand.start else []
     coordinate: dict[str | None, Any] = dict.fromkeys(operand.axes, 0)
     coordinate["k" if operand.major == "k" else operand.axes.replace("k", "")] = offset % per_chunk
@@ -101,7 +101,8 @@ def _layout(operand: SharedOperand) -> Layout:
         coordinate[digit.axis] += digit.step * (rest // stride)
         if values > stride * digit.size:
             holds.append(rest // stride < digit.size)
-        rest, values = rest % stride, stride
+        divides_larger = all(larger % stride == 0 for larger, _ in strides if larger > stride)
+        rest, values = (plain if divides_larger else rest) % stride, stride
     if values > 1:
         holds.append(Eq(rest, 0))
     for axis, extent in zip(operand.axes, operand.shape, strict=True):

@@ -35,7 +35,7 @@ _ARCHS_CALLED = {"nvidia": nvidia.ARCHS, "amd": amd.ARCHS} | {
 
 _LAYOUT_NEUTRAL = {"sync", "aligned", "mma_async", "satfinite", "shared", "shared::cta", "rn", "rz", "rm", "rp"}
 _ORDERED = re.compile(r"row|col|(?:b|s|u|f|bf|tf)\d+|u?e\dm\d")
-_MNEMONIC = re.compile(r'[\s"]*(?:@!?%?\w+\s+)?([\w.:]*)')
+_MNEMONIC = re.compile(r'(?:[\s"{]|//.*)*(?:@!?%?\w+\s+)?([\w.:]*)')
 _NOT_MODELLED = {
     r"\.sp(?:::\w+)?\.|^v_smfmac|^v_swmmac": "sparse instructions are",
     r"block_scale|^v_mfma_scale": "block-scaled instructions are",
@@ -108,7 +108,7 @@ def _lowered(text: str, what: str) -> str:
 
 
 def _mnemonic(line: str) -> str:
-    """The name in a line of assembly, without its predicate, operands or AMD's encoding suffix."""
+    """The name in a line of assembly, without comments, predicate, operands or AMD's encoding suffix."""
     match = _MNEMONIC.match(_lowered(line, "an instruction's name"))
     return match[1].removesuffix("_e64") if match else ""
 
@@ -142,17 +142,19 @@ def _archs_called(arch: str) -> tuple[str, ...]:
 
 
 def _has_words(each: Instruction, words: list[str]) -> bool:
-    """A word counts where no digit follows its own digits, and a type's name is not the tail of a longer one."""
+    """Numbers and type names count only when whole: "n16" does not find "n160", nor "f16" "bf16"."""
     text = " ".join((each.name, "x".join(map(str, each.shape)), *each.archs))
     return all(word in text and re.search(_whole(word), text) for word in words)
 
 
 def _whole(word: str) -> str:
-    before = r"(?<!\d)" if word[0].isdigit() else r"(?<![a-z])"
+    before = r"(?<!\d)" if word[0].isdigit() else r"(?<![a-z])" if _ORDERED.fullmatch(word) else ""
     return before + re.escape(word) + (r"(?!\d)" if word[-1].isdigit() else "")
 
 
 def _unknown(mnemonic: str, allowed: dict[Instruction, None]) -> Error:
+    if not mnemonic.strip():
+        return Error("the instruction's name is empty; ll.instructions() lists the known ones")
     for pattern, subject in _NOT_MODELLED.items():
         if re.search(pattern, mnemonic):
             return Unsupported(f"{mnemonic[:120]}: {subject} not modelled")
@@ -161,7 +163,12 @@ def _unknown(mnemonic: str, allowed: dict[Instruction, None]) -> Error:
     if names := list(dict.fromkeys(partial)):
         rest = f" ({len(names) - 3} more in ll.instructions({' '.join(words)!r:.120}))" if len(names) > 3 else ""
         return Error(f"{mnemonic[:120]!r} is only part of a name; did you mean {' or '.join(names[:3])}?{rest}")
-    hint = suggestion(mnemonic, {each.name for each in allowed}) or "; ll.instructions() lists the known ones"
+    known = {each.name for each in allowed}
+    hint = (
+        suggestion(mnemonic, known)
+        or suggestion(mnemonic.split(".")[0], {name.split(".")[0] for name in known})
+        or "; ll.instructions() lists the known ones"
+    )
     return Error(f"unknown instruction {mnemonic[:120]!r}{hint}")
 
 

@@ -75,7 +75,7 @@ def _mma_instructions() -> Iterator[Instruction]:
         first = "sm_75" if (m, popcount) == (8, ".xor.popc") else "sm_80"
         yield _mma(m, k, "b1", "b1", "s32", first, suffix=popcount)
     for c, a, b in product(("f32", "f16"), _F8F6F4, _F8F6F4):
-        yield _mma(16, 32, a, b, c, "sm_120", kind=_KIND_F8F6F4)
+        yield _mma(16, 32, a, b, c, "sm_100" if a in _FP8 and b in _FP8 else "sm_120", kind=_KIND_F8F6F4)
 
 
 def _mma(m: int, k: int, a: str, b: str, c: str, first: str, kind: str = "", suffix: str = "") -> Instruction:
