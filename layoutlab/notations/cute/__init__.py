@@ -1,0 +1,32 @@
+"""CuTe's nested layouts and their algebra. `ll.layout` turns one of these, or its text, into a `Layout`."""
+
+from layoutlab.notations.cute.algebra import (
+    coalesce,
+    complement,
+    composition,
+    left_inverse,
+    logical_divide,
+    logical_product,
+    right_inverse,
+    zipped_divide,
+)
+from layoutlab.notations.cute.algebra import is_cute as is_cute
+from layoutlab.notations.cute.parsing import parse
+from layoutlab.notations.cute.parsing import recognises as recognises
+from layoutlab.notations.cute.reading import to_layout as to_layout
+from layoutlab.notations.cute.values import ComposedLayout, Layout, Swizzle
+
+__all__ = [
+    "ComposedLayout",
+    "Layout",
+    "Swizzle",
+    "coalesce",
+    "complement",
+    "composition",
+    "left_inverse",
+    "logical_divide",
+    "logical_product",
+    "parse",
+    "right_inverse",
+    "zipped_divide",
+]
