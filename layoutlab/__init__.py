@@ -19,12 +19,16 @@ _HOMES = {
     "semantics.execution": "execute",
     "semantics.checking": "check",
     "passes.registry": "run",
+    "passes.rules": "Refusal Rewrite rule",
+    "ir.core": "Operation",
+    "hardware.coalescing": "coalescing",
+    "views.figures": "plot",
     "analysis.conversions": "conversions",
     "analysis.logs": "load_log",
     "views.stepper": "stepper",
     "views.explorer": "explore",
 }
-_MODULES = {"cute": "notations.cute"}
+_MODULES = {"cute": "notations.cute", "nvgpu": "hardware.nvgpu"}
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 

@@ -189,7 +189,8 @@ class Reader(Cursor):
             sizes.append(size.group(1))
             self.reach(len(sizes))
             self.seek(size.end())
-        element, extras, mutable, alloc_shape = self.type(), [], False, None
+        extras: list[Any] = []
+        element, mutable, alloc_shape = self.type(), False, None
         while self.accept(","):
             if kind == "memdesc" and (allocation := self.match(_ALLOC_SHAPE)):
                 alloc_shape = tuple(map(int, allocation.group().split("x")))

@@ -170,7 +170,8 @@ class Speller:
                 return f"dense<{''.join(numbers)}> : {self.spell(type_)}"
             case Strided(strides, offset):
                 steps = ", ".join("?" if stride is None else str(stride) for stride in strides)
-                return f"strided<[{steps}]{'' if offset == 0 else ', offset: ' + ('?' if offset is None else str(offset))}>"
+                start = "" if offset == 0 else f", offset: {'?' if offset is None else offset}"
+                return f"strided<[{steps}]{start}>"
             case Location():
                 return f"loc({self.location(attribute)})"
             case affine.AffineMap():

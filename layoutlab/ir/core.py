@@ -1,0 +1,336 @@
+"""Values, operations, blocks and modules.
+
+    %sum = arith.addi %a, %b : i32
+
+is `Operation("arith.addi", [a, b], [I32])`: `op.result` is %sum, `a.owner` is the operation or block that
+defines %a, and `a.users` includes `op`. There is one class for every operation; what a name means is in tables.
+
+Treat all of these as read-only. A pass changes its own copy, and only through a `Rewrite`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from layoutlab.errors import Error, Place, suggestion
+from layoutlab.ir.attributes import Array
+from layoutlab.ir.locations import Location
+from layoutlab.ir.signatures import FUNCTIONS, SIGNATURES, Signature
+from layoutlab.ir.spelling import Aliases, long_name, short_name
+from layoutlab.ir.types import I32, Type
+
+SEGMENTS = "operandSegmentSizes"
+GENERIC = "generic"
+"""The `syntax` of an operation that was written `"name"(%operand) : (type) -> type`."""
+
+
+class Value:
+    """A result or a block argument. `guessed` marks a type that an unknown operation's text only suggests."""
+
+    __slots__ = ("guessed", "loc", "name", "owner", "type", "used_by")
+
+    def __init__(self, type_: Type, owner: Operation | Block | None = None, name: str | None = None) -> None:
+        self.type = type_
+        self.owner = owner
+        self.name = name
+        self.loc: Location | None = None
+        self.guessed = False
+        self.used_by: dict[Operation, None] = {}
+
+    @property
+    def producer(self) -> Operation | None:
+        """The operation that gives this value; None for a block argument."""
+        return self.owner if isinstance(self.owner, Operation) else None
+
+    @property
+    def users(self) -> list[Operation]:
+        """The operations in the module that use this value, each once."""
+        return list(self.used_by)
+
+    @property
+    def index(self) -> int:
+        assert self.owner is not None
+        return (self.owner.results if isinstance(self.owner, Operation) else self.owner.args).index(self)
+
+    def __str__(self) -> str:
+        return self.name or "%new"
+
+    def __repr__(self) -> str:
+        return f"{self} : {self.type}"
+
+
+class Block:
+    """Arguments and a list of operations, linked so that an edit costs the same in a block of any length."""
+
+    __slots__ = ("args", "first", "last", "owner")
+
+    def __init__(self, arg_types: Iterable[Type] = ()) -> None:
+        self.args = tuple(Value(type_, self) for type_ in arg_types)
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.owner: Operation | None = None
+
+    def append(self, op: Operation) -> Operation:
+        """Add to a block that is still being built."""
+        op.block, op.prev = self, self.last
+        if self.last:
+            self.last.next = op
+        else:
+            self.first = op
+        self.last = op
+        return op
+
+    @property
+    def ops(self) -> list[Operation]:
+        ops, op = [], self.first
+        while op:
+            ops.append(op)
+            op = op.next
+        return ops
+
+    @property
+    def terminator(self) -> Operation:
+        assert self.last is not None
+        return self.last
+
+
+class Operation:
+    """`name` is in today's spelling (`ttg.`). A region is a tuple of blocks.
+
+    `loc` is its source location and `place` where it stands in the IR's text. `syntax` is the form it was written
+    in, and `set_apart` the attributes that were written in that form's other place for them.
+    """
+
+    __slots__ = (
+        "attrs", "block", "home", "loc", "name", "next", "operands", "place", "prev", "regions", "results",
+        "set_apart", "successors", "syntax",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        operands: Iterable[Value] = (),
+        result_types: Iterable[Type] = (),
+        attrs: Mapping[str, Any] | None = None,
+        regions: Iterable[Iterable[Block]] = (),
+        loc: Location | None = None,
+    ) -> None:
+        self.name = short_name(name)
+        self.operands = tuple(operands)
+        self.results = tuple(Value(type_, self) for type_ in result_types)
+        self.attrs: Mapping[str, Any] = dict(attrs or {})
+        self.regions = tuple(map(tuple, regions))
+        self.loc = loc
+        self.successors: tuple[Block, ...] = ()
+        self.place: Place | None = None
+        self.syntax: Any = None
+        self.set_apart: frozenset[str] = frozenset()
+        self.block: Block | None = None
+        self.prev: Operation | None = None
+        self.next: Operation | None = None
+        self.home: Module | None = None
+        for block in self.blocks:
+            block.owner = self
+
+    @classmethod
+    def from_groups(
+        cls, name: str, groups: Mapping[str, Sequence[Value]], types: Iterable[Type], attrs: Mapping[str, Any]
+    ) -> Operation:
+        """An operation whose operands are given by the names in its signature."""
+        signature = SIGNATURES[name]
+        members = [groups.get(group, ()) for group, _ in signature.groups]
+        sizes = tuple(map(len, members))
+        attrs = {key: value for key, value in attrs.items() if key != SEGMENTS}
+        if sizes != signature.plain_sizes(sum(sizes)):
+            attrs[SEGMENTS] = Array(sizes, I32)
+        return cls(name, [value for group in members for value in group], types, attrs)
+
+    @property
+    def signature(self) -> Signature | None:
+        """None for an operation that is unknown, by its name or by its syntax."""
+        return None if isinstance(self.syntax, tuple) else SIGNATURES.get(self.name)
+
+    @property
+    def result(self) -> Value:
+        if len(self.results) != 1:
+            raise Error(f"{self.name} has {len(self.results)} results, not one", self.place)
+        return self.results[0]
+
+    @property
+    def segment_sizes(self) -> tuple[int, ...]:
+        sizes = self.attrs.get(SEGMENTS, self.attrs.get("operand_segment_sizes"))
+        return sizes if sizes is not None else SIGNATURES[self.name].plain_sizes(len(self.operands))
+
+    def group(self, name: str) -> tuple[Value, ...]:
+        """The operands that this operation's signature calls `name`."""
+        start, signature = 0, self.signature
+        for (group, _), size in zip(signature.groups, self.segment_sizes, strict=True) if signature else ():
+            if group == name:
+                return self.operands[start : start + size]
+            start += size
+        raise Error(f"{self.name} has no operand called {name}", self.place)
+
+    def operand(self, name: str) -> Value | None:
+        return next(iter(self.group(name)), None)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for region in self.regions for block in region]
+
+    @property
+    def body(self) -> Block:
+        return self.regions[0][0]
+
+    @property
+    def parent(self) -> Operation | None:
+        return self.block.owner if self.block else None
+
+    @property
+    def ancestors(self) -> Iterator[Operation]:
+        op = self.parent
+        while op:
+            yield op
+            op = op.parent
+
+    @property
+    def module(self) -> Module | None:
+        return [self, *self.ancestors][-1].home
+
+    @property
+    def title(self) -> str:
+        """How a sentence names this operation, in its module's spelling: "tt.load (%9)"."""
+        module = self.module
+        name = long_name(self.name) if module and module.style.long_prefix else self.name
+        return f"{name} ({str(self.results[0]).partition('#')[0]})" if self.results else name
+
+    def walk(self) -> Iterator[Operation]:
+        """This operation and all inside it, in the order of the text."""
+        pending = [self]
+        while pending:
+            op = pending.pop()
+            yield op
+            if op.regions:
+                pending += [inner for block in op.blocks for inner in block.ops][::-1]
+
+    def copy(
+        self,
+        operands: Iterable[Value] | None = None,
+        types: Iterable[Type] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        mapping: dict[Value, Value] | None = None,
+    ) -> Operation:
+        """A new operation like this one, in no block, with copies of its regions and unnamed results.
+
+        `mapping` says which values to use in place of others, and gains an entry for each value copied.
+        """
+        mapping = {} if mapping is None else mapping
+        copy = self._copy(mapping, {})
+        for op in copy.walk():
+            op.operands = tuple([mapping.get(operand, operand) for operand in op.operands])
+        copy.operands = copy.operands if operands is None else tuple(operands)
+        copy.attrs = copy.attrs if attrs is None else dict(attrs)
+        copy.results = tuple(Value(t, copy) for t in ([r.type for r in self.results] if types is None else types))
+        mapping.update(zip(self.results, copy.results, strict=False))
+        return copy
+
+    def _copy(self, values: dict[Value, Value], blocks: dict[Block, Block]) -> Operation:
+        def twins(originals: tuple[Value, ...], owner: Operation | Block) -> tuple[Value, ...]:
+            for value in originals:
+                twin = values[value] = Value(value.type, owner, value.name)
+                twin.loc, twin.guessed = value.loc, value.guessed
+            return tuple([values[value] for value in originals])
+
+        copy = Operation.__new__(Operation)
+        copy.name, copy.operands, copy.attrs, copy.loc = self.name, self.operands, dict(self.attrs), self.loc
+        copy.place, copy.syntax, copy.set_apart = self.place, self.syntax, self.set_apart
+        copy.block = copy.prev = copy.next = copy.home = None
+        copy.results, copy.regions, copy.successors = twins(self.results, copy), (), ()
+        if self.successors:
+            copy.successors = tuple(blocks.get(block, block) for block in self.successors)
+        if self.regions:
+            blocks.update({block: Block() for block in self.blocks})
+            copy.regions = tuple(tuple(blocks[block] for block in region) for region in self.regions)
+            for block in self.blocks:
+                twin = blocks[block]
+                twin.owner, twin.args = copy, twins(block.args, twin)
+                for op in block.ops:
+                    twin.append(op._copy(values, blocks))
+        return copy
+
+    def __repr__(self) -> str:
+        from layoutlab.ir.printer import print_operation
+
+        return print_operation(self)
+
+
+@dataclass
+class Style:
+    """How a module's text spells things, so that new operations match the old.
+
+    `forms` is the syntax seen for each operation name, and `eras` has "triton2" or "llvm15" where some syntax
+    belongs to those releases alone.
+    """
+
+    long_prefix: bool = False
+    forms: dict[str, Any] = field(default_factory=dict)
+    eras: set[str] = field(default_factory=set)
+
+
+class Module:
+    """A whole piece of IR. `str` gives its MLIR text."""
+
+    def __init__(self, op: Operation, aliases: Aliases, style: Style, source: str = "<text>") -> None:
+        self.op = op
+        self.aliases = aliases
+        self.style = style
+        self.source = source
+        op.home = self
+        for user in op.walk():
+            for operand in user.operands:
+                operand.used_by[user] = None
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        return self.op.attrs
+
+    def walk(self) -> Iterator[Operation]:
+        """Every operation, in the order of the text."""
+        return self.op.walk()
+
+    def find(self, name: str) -> list[Operation]:
+        """The operations called `name`, in either of Triton's spellings."""
+        return [op for op in self.walk() if op.name == short_name(name)]
+
+    @property
+    def functions(self) -> list[Operation]:
+        """The functions that have a body."""
+        names = FUNCTIONS.split()
+        return [op for op in self.walk() if op.name in names and op.signature and op.blocks]
+
+    def values(self) -> Iterator[Value]:
+        for op in self.walk():
+            yield from op.results
+            yield from (arg for block in op.blocks for arg in block.args)
+
+    def value(self, name: str) -> Value:
+        """The value called `name`, such as "%acc" or "%7#1". Where regions reuse a name, the first."""
+        name = "%" + str(name).removeprefix("%")
+        named = {str(value): value for value in reversed(list(self.values()))}
+        if name not in named:
+            raise Error(f"{self.source} has no value {name}{suggestion(name, named)}")
+        return named[name]
+
+    def copy(self) -> Module:
+        style = Style(self.style.long_prefix, dict(self.style.forms), set(self.style.eras))
+        return Module(self.op.copy(), Aliases(self.aliases.names), style, self.source)
+
+    def __str__(self) -> str:
+        from layoutlab.ir.printer import print_module
+
+        return print_module(self).text
+
+    def __repr__(self) -> str:
+        names = ", ".join(f"@{function.attrs.get('sym_name')}" for function in self.functions) or "no functions"
+        return f"<Module: {names}; {sum(1 for _ in self.walk())} operations>"

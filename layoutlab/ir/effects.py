@@ -1,0 +1,23 @@
+"""Whether an operation can be removed or repeated. An unknown operation may do anything."""
+
+from layoutlab.ir.core import Operation
+
+
+def effect(op: Operation) -> str:
+    """ "pure", "reads" or "writes", counting everything inside `op`."""
+    effects = {_own_effect(inner) for inner in op.walk()}
+    if op.signature and op.signature.effect == "ends":
+        return "writes"
+    return "writes" if "writes" in effects else "reads" if "reads" in effects else "pure"
+
+
+def _own_effect(op: Operation) -> str:
+    if op.signature is None or op.attrs.get("isVolatile") is True:
+        return "writes"
+    if op.name in ("tt.extern_elementwise", "tt.elementwise_inline_asm") and op.attrs.get("pure") is True:
+        return "pure"
+    return op.signature.effect
+
+
+def is_dead(op: Operation) -> bool:
+    return not any(result.used_by for result in op.results) and effect(op) != "writes"

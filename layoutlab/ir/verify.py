@@ -1,0 +1,97 @@
+"""Checks a module's structure: definitions before uses, operand counts, terminators, and then types."""
+
+from layoutlab.errors import Error
+from layoutlab.ir.core import Block, Module, Operation, Value
+from layoutlab.ir.parser import ISOLATED
+from layoutlab.ir.type_rules import check_types, fail
+
+
+def verify_structure(module: Module) -> None:
+    """Raise an `Error` at the first operation that is malformed. Encodings are left to `semantics`."""
+    _verify(module.op, set())
+
+
+def _verify(op: Operation, visible: set[Value]) -> None:
+    for operand in op.operands:
+        if operand not in visible:
+            raise Error(f"{op.title} uses {operand} where it is not defined yet, or no longer visible", op.place)
+    for region in op.regions:
+        _verify_region(region, set() if op.name in ISOLATED else visible)
+    if op.signature:
+        _verify_counts(op)
+        if not any(operand.guessed for operand in op.operands):
+            check_types(op)
+
+
+def _verify_counts(op: Operation) -> None:
+    signature = op.signature
+    assert signature is not None
+    sizes = op.segment_sizes
+    limits = {"": (1, 1), "?": (0, 1), "*": (0, len(op.operands))}
+    if not (
+        isinstance(sizes, tuple)
+        and all(isinstance(size, int) for size in sizes)
+        and (len(sizes), sum(sizes)) == (len(signature.groups), len(op.operands))
+        and all(limits[q][0] <= size <= limits[q][1] for (_, q), size in zip(signature.groups, sizes, strict=True))
+    ):
+        wanted = ", ".join(group + quantity for group, quantity in signature.groups)
+        fail(op, f"takes the operands ({wanted}), but has {len(op.operands)}")
+    if signature.results not in (None, len(op.results)):
+        fail(op, f"gives {signature.results} results, not {len(op.results)}")
+    if signature.regions != len(op.regions):
+        fail(op, f"has {signature.regions} regions, not {len(op.regions)}")
+    if len(op.successors) != {"cf.br": 1, "cf.cond_br": 2}.get(op.name, 0):
+        fail(op, f"cannot branch to {len(op.successors)} blocks")
+    if signature.effect == "ends" and op.next:
+        fail(op, "must be the last operation of its block")
+    for block in op.blocks if op.name != "builtin.module" else ():
+        if block.last is None or (block.last.signature and block.last.signature.effect != "ends"):
+            fail(op, "has a block that does not end in a return, a yield or a branch")
+
+
+def _verify_region(blocks: tuple[Block, ...], visible: set[Value]) -> None:
+    """Visit each block with the values of the blocks that dominate it in view."""
+    children = _dominator_tree(blocks)
+    pending: list[Block | list[Value]] = list(blocks[:1])
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list):
+            visible.difference_update(item)
+            continue
+        visible.update(defined := list(item.args))
+        for op in item.ops:
+            _verify(op, visible)
+            visible.update(op.results)
+            defined += op.results
+        pending += [defined, *children.get(item, ())]
+    for block in blocks[1:]:
+        if block not in children:  # never reached, so anything in the region may be used
+            everything = {v for other in blocks for v in (*other.args, *(r for op in other.ops for r in op.results))}
+            for op in block.ops:
+                _verify(op, visible | everything)
+
+
+def _dominator_tree(blocks: tuple[Block, ...]) -> dict[Block, list[Block]]:
+    """For each block that can be reached, the blocks whose nearest dominator it is."""
+    order = list(blocks[:1])
+    sources: dict[Block, list[Block]] = {block: [] for block in order}
+    for block in order:
+        for successor in block.last.successors if block.last else ():
+            if successor not in sources:
+                order.append(successor)
+            sources.setdefault(successor, []).append(block)
+    bit = {block: 1 << at for at, block in enumerate(order)}
+    dominators = {block: 1 if at == 0 else -1 for at, block in enumerate(order)}
+    changed = True
+    while changed:
+        changed = False
+        for block in order[1:]:
+            common = -1
+            for source in sources[block]:
+                common &= dominators[source]
+            changed |= dominators[block] != common | bit[block]
+            dominators[block] = common | bit[block]
+    children: dict[Block, list[Block]] = {block: [] for block in order}
+    for block in order[1:]:  # breadth first, so the nearest dominator is the latest one
+        children[order[(dominators[block] ^ bit[block]).bit_length() - 1]].append(block)
+    return children

@@ -1,0 +1,74 @@
+"""The passes by their upstream names, and `run`."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from layoutlab.errors import Error, suggestion
+from layoutlab.ir.core import Module
+from layoutlab.passes.driver import Driver
+from layoutlab.passes.rules import Rule
+from layoutlab.passes.trace import Trace
+from layoutlab.semantics.loading import verify
+
+PASSES = {
+    "convert-triton-to-tritongpu": "triton_to_tritongpu",
+    "tritongpu-optimize-dot-operands": "dot_operands",
+    "triton-to-structured": "triton_to_structured",
+    "prepare-contract-for-mma-sync": "prepare_contract",
+    "convert-vector-to-gpu": "vector_to_gpu",
+    "iree-amdgpu-prepare-chained-matmul": "chained_matmul",
+    "canonicalize": "canonicalize",
+    "cse": "cse",
+}
+"""Each names a module in this package with `def run(driver, *, option: type = default)`."""
+
+
+def _function(name: str) -> Callable[..., None]:
+    if name not in PASSES:
+        raise Error(f"there is no pass called {name!r}{suggestion(name, PASSES) or '; there are ' + ', '.join(PASSES)}")
+    return import_module(f"layoutlab.passes.{PASSES[name]}").run
+
+
+def options_of(name: str) -> dict[str, inspect.Parameter]:
+    """A pass's options, with their types and defaults."""
+    return dict(list(inspect.signature(_function(name), eval_str=True).parameters.items())[1:])
+
+
+def run(module: Module, passes: str | Rule | Sequence[str | Rule], /, **options: Any) -> Trace:
+    """Run a pass, a rule of your own, or a list of them, and return the trace. `module` is not changed.
+
+    Each option goes to the passes that have it. Rules that stand together in the list are applied together until
+    none fires, or, with `once=True`, offered each operation once.
+    """
+    verify(module)
+    stages = _stages(passes)
+    known = {key for stage in stages for key in (options_of(stage) if isinstance(stage, str) else ["once"])}
+    name = ", ".join(stage if isinstance(stage, str) else ", ".join(rule.name for rule in stage) for stage in stages)
+    for key in sorted(options.keys() - known):
+        hint = suggestion(key, known) or f"; its options are: {', '.join(sorted(known)) or 'none'}"
+        raise Error(f"{name} has no option {key}{hint}")
+    driver = Driver(module)
+    for stage in stages:
+        if isinstance(stage, str):
+            _function(stage)(driver, **{key: options[key] for key in options_of(stage) if key in options})
+        else:
+            (driver.once if options.get("once") else driver.greedy)(stage)
+    return driver.finish(name)
+
+
+def _stages(passes: object) -> list[str | list[Rule]]:
+    stages: list[str | list[Rule]] = []
+    for item in passes if isinstance(passes, list | tuple) else [passes]:
+        if isinstance(item, str):
+            stages.append(item.lstrip("-"))
+        elif not isinstance(item, Rule):
+            raise Error(f"a pass is a name or a function marked with @rule(on=...), not {type(item).__name__}")
+        elif stages and isinstance(stages[-1], list):
+            stages[-1].append(item)
+        else:
+            stages.append([item])
+    if not stages:
+        raise Error(f"name at least one pass: {', '.join(PASSES)}")
+    return stages

@@ -1,0 +1,7 @@
+"""The layouts that each known operation allows."""
+
+from layoutlab.ir.core import Module
+
+
+def verify_layouts(module: Module) -> None:
+    pass
