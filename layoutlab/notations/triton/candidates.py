@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import permutations, product
-from typing import Any
+from functools import cache
+from itertools import islice, permutations, product
+from typing import Any, TypeAlias
 
 from layoutlab.errors import Error
 from layoutlab.ir.attributes import DialectAttr, Record
 from layoutlab.notations.triton.amd import MFMA_SHAPES, wmma_tiles
 from layoutlab.notations.triton.encodings import tile_of
-from layoutlab.notations.triton.tile import Bases, Shape, Tile, doublings, replaced, row_major
+from layoutlab.notations.triton.tile import Bases, Basis, Shape, Tile, doublings, replaced, row_major
 
 _MOST_DIMENSIONS = 5
 """Up to this rank every order is tried."""
 _MOST_WARP_BITS = 6
+_MOST_TRIES = 400
+"""Guesses from one family of instructions. Only a tensor so small that nearly every instruction fits it has more."""
+
+_Role: TypeAlias = tuple[int, int] | None
+"""An operand and its kWidth, or None for the accumulator."""
 
 
 def encoding(name: str, **params: Any) -> DialectAttr:
@@ -30,25 +36,26 @@ def _share(tile: Tile) -> Shape:
     return tuple(max(size >> sum(basis[dim] > 0 for basis in tile["block"]), 1) for dim, size in enumerate(tile.shape))
 
 
-def cluster(tile: Tile) -> Bases | None:
-    share = _share(tile)
-    return (
-        tuple(tuple(value // size for value, size in zip(basis, share, strict=True)) for basis in tile["block"]) or None
-    )
+def _in_units(basis: Basis, unit: Shape) -> Basis:
+    return tuple(value // size for value, size in zip(basis, unit, strict=True))
+
+
+def _cluster(tile: Tile) -> Bases | None:
+    return tuple(_in_units(basis, _share(tile)) for basis in tile["block"]) or None
 
 
 def for_registers(tile: Tile) -> Iterator[DialectAttr]:
     yield from _unsliced(tile)
-    yield from _slices(tile, 1)
-    for depth in range(2, 5 - len(tile.shape)):
-        yield from _slices(tile, depth)
+    for depth in range(1, max(5 - len(tile.shape), 2)):
+        yield from _slices(tile, depth, len(tile.shape))
 
 
-def _slices(tile: Tile, depth: int) -> Iterator[DialectAttr]:
-    for dim in row_major(len(tile.shape) + 1):
+def _slices(tile: Tile, depth: int, last: int) -> Iterator[DialectAttr]:
+    """Slices `depth` deep. Their order makes no difference, so each takes a dimension no later than the `last`."""
+    for dim in range(last, -1, -1):
         bases = {name: tuple((*at[:dim], 0, *at[dim:]) for at in some) for name, some in tile.bases.items()}
         whole = Tile(bases, (*tile.shape[:dim], 1, *tile.shape[dim:]))
-        for parent in _slices(whole, depth - 1) if depth > 1 else _unsliced(whole):
+        for parent in _slices(whole, depth - 1, dim) if depth > 1 else _unsliced(whole):
             yield encoding("slice", dim=dim, parent=parent)
 
 
@@ -84,7 +91,7 @@ def _blocked(tile: Tile, order: Shape, k: int | None = None) -> DialectAttr | No
         counts[name] = tuple(count)
     per_lane = counts["register"] if k is None else replaced(counts["register"], k, 1)
     sizes = {"sizePerThread": per_lane, "threadsPerWarp": counts["lane"], "warpsPerCTA": counts["warp"]}
-    return encoding("blocked", **sizes, order=order, CGALayout=cluster(tile))
+    return encoding("blocked", **sizes, order=order, CGALayout=_cluster(tile))
 
 
 def _splits(bits: int, rank: int) -> list[Shape]:
@@ -115,47 +122,72 @@ def _result(name: str, keys: dict[str, Any], warps: Shape, tiles: Shape, blocks:
     if name == "amd_mfma":
         first = {"version": 3, "warpsPerCTA": warps, "instrShape": None, "isTransposed": None, "CGALayout": blocks}
         return encoding(name, **first | {"tilesPerWarp": tiles if max(tiles) > 1 else None} | keys)
-    bases = wmma_tiles(tiles, warps)
-    layout = Record({key: bases[key] for key in ("register", "warp") if bases[key]})
-    rank = len(warps) if len(warps) != 2 and not layout else None
+    return _wmma(keys, wmma_tiles(tiles, warps), blocks)
+
+
+def _wmma(keys: dict[str, Any], tiles: Tile, blocks: Bases | None) -> DialectAttr:
+    """Triton prints neither a rank of 3 nor an empty list of warps, but its parser needs both."""
+    layout = Record(({"register": tiles["register"]} if tiles["register"] else {}) | {"warp": tiles["warp"]})
+    rank = 3 if len(tiles.shape) == 3 else None
     first = {"version": None, "isTranspose": None, "rank": rank, "ctaLayout": layout, "CGALayout": blocks}
-    return encoding(name, **first | keys)
+    return encoding("amd_wmma", **first | keys)
 
 
-def _roles(name: str, keys: dict[str, Any]) -> list[tuple[int, int] | None]:
+def _free_wmmas(tile: Tile, keys: dict[str, Any], role: _Role) -> Iterator[DialectAttr]:
+    """A `ctaLayout` may be any bases: here the layout's own warps, and the first few registers that change tile."""
+    rank = len(tile.shape)
+    m, n, _ = keys["instrShape"] or (16, 16, 16)
+    unit = ((1, n, m) if keys["isTranspose"] else (1, m, n))[-rank:]
+    k = None if role is None else rank - 1 - role[0]
+    steps = {name: tuple(_in_units(basis, unit) for basis in tile[name]) for name in ("register", "warp")}
+    registers = [basis for basis in steps["register"] if any(basis) and not (k is not None and basis[k])]
+    for count in range(min(len(registers), 4) + 1):
+        tiles = Tile.of({"register": tuple(registers[:count]), "warp": steps["warp"]}, rank)
+        yield _in_role(_wmma(keys, tiles, _cluster(tile)), role)
+
+
+def _roles(name: str, keys: dict[str, Any]) -> list[_Role]:
     """The accumulator, then each operand with each kWidth that Triton takes."""
     widths = {1: (16, 8), 2: (8, 16, 4), 3: (8, 16, 4, 2)}[keys["version"]] if name == "amd_wmma" else doublings(64)
-    return [None, *product((0, 1), widths)]
+    return (
+        [None] if keys.get("elementBitWidth") else [None, *((operand, width) for operand in (0, 1) for width in widths)]
+    )
 
 
-def _in_role(result: DialectAttr, role: tuple[int, int] | None) -> DialectAttr:
+def _in_role(result: DialectAttr, role: _Role) -> DialectAttr:
     return result if role is None else encoding("dot_op", opIdx=role[0], parent=result, kWidth=role[1])
 
 
+@cache
+def _uses(name: str, rank: int) -> list[tuple[dict[str, Any], _Role, Tile]]:
+    """Each instruction in each role, accumulators first, with its lanes: they don't depend on the warps."""
+    ones, found = (1,) * rank, []
+    for keys in _instructions(name, rank):
+        for role in _roles(name, keys):
+            with suppress(Error):
+                alone = tile_of(_in_role(_result(name, keys, ones, ones, None), role), (1024,) * rank)
+                found.append((keys, role, Tile({"lane": alone["lane"]}, alone.shape)))
+    return sorted(found, key=lambda use: use[1] is not None)
+
+
 def _matrices(tile: Tile, names: tuple[str, ...]) -> Iterator[DialectAttr]:
-    """The lanes don't depend on how warps are arranged, so they rule out most instructions before warps are tried."""
-    rank, blocks, share = len(tile.shape), cluster(tile), _share(tile)
-    ones = (1,) * rank
-    options = [
-        (name, keys, role)
-        for name in names
-        if len(tile["lane"]) == (6 if name == "amd_mfma" else 5)
-        for keys in _instructions(name, rank)
-        for role in _roles(name, keys)
-        if role is None or not keys.get("elementBitWidth")
-    ]
-    for name, keys, role in sorted(options, key=lambda option: option[2] is not None):
-        with suppress(Error):
-            alone = tile_of(_in_role(_result(name, keys, ones, ones, None), role), share)
-            if alone["lane"] != tile["lane"] or len(alone["register"]) < len(tile["register"]) - 4:
-                continue
-            groups = [ones] if name == "nvidia_mma" else [(1, m, n)[-rank:] for m, n in product((1, 2, 4), repeat=2)]
-            for tiles, warps in product(groups, _splits(len(tile["warp"]), rank)):
-                yield _in_role(_result(name, keys, warps, tiles, blocks), role)
+    rank, blocks, share = len(tile.shape), _cluster(tile), _share(tile)
+    for name in names:
+        if len(tile["lane"]) != (6 if name == "amd_mfma" else 5):
+            continue
+        groups = [(1, m, n)[-rank:] for m, n in product((1,) if name == "nvidia_mma" else (1, 2, 4), repeat=2)]
+        fitting = [
+            (keys, role) for keys, role, lanes in _uses(name, rank) if lanes.clipped(share)["lane"] == tile["lane"]
+        ]
+        tries = product(groups, fitting, _splits(len(tile["warp"]), rank))
+        for tiles, (keys, role), warps in islice(tries, _MOST_TRIES):
+            yield _in_role(_result(name, keys, warps, tiles, blocks), role)
+        for keys, role in fitting if name == "amd_wmma" else ():
+            yield from _free_wmmas(tile, keys, role)
 
 
 def for_memory(tile: Tile) -> Iterator[DialectAttr]:
-    rank, blocks = len(tile.shape), cluster(tile)
+    rank, blocks = len(tile.shape), _cluster(tile)
     swizzles = [(order, _phases(tile, order)) for order in orders(rank)]
     for order, (vec, per_phase, phases) in swizzles:
         yield encoding("swizzled_shared", vec=vec, perPhase=per_phase, maxPhase=phases, order=order, CGALayout=blocks)

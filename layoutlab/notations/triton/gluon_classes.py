@@ -9,7 +9,7 @@ from layoutlab.ir.attributes import DialectAttr, Record
 from layoutlab.ir.types import Scalar
 from layoutlab.notations.triton.blocked import written_bases
 from layoutlab.notations.triton.params import Params, shape_text
-from layoutlab.notations.triton.tile import DISTRIBUTED, SHARED, shape_per_block
+from layoutlab.notations.triton.tile import DISTRIBUTED, SHARED, Tile, shape_per_block
 
 
 class Class(NamedTuple):
@@ -136,9 +136,12 @@ def encoding_of(name: str, arguments: Mapping[str, tuple[Any, Place]], place: Pl
         text = f"[{', '.join(f'{every}:+{pad}' for every, pad in params(2).bases('interval_padding_pairs'))}]"
         del values["interval_padding_pairs"]
     if "shape" in values and "order" not in values:
-        if kind == "padded_shared":
-            values.setdefault("block", values.pop("CGALayout", ()))
-        _require_span(params(len(params(0).numbers("shape"))), DISTRIBUTED if kind == "linear" else SHARED)
+        rank = len(params(0).numbers("shape"))
+        if "CGALayout" in values:
+            one_block = written_bases(params(rank), ("offset",))
+            values["block"] = one_block.times(Tile.of({"block": params(rank).blocks()}, rank))["block"]
+            del values["CGALayout"]
+        _require_span(params(rank), DISTRIBUTED if kind == "linear" else SHARED)
         del values["shape"]
     return DialectAttr(f"ttg.{kind}", Record(values), text, int("alignment" in values), place=place, key_places=places)
 

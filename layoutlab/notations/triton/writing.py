@@ -1,5 +1,6 @@
 """From a `Layout` to the encoding that says it: a named one where one fits, or else its bases."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from layoutlab.algebra.layout import Layout
@@ -21,8 +22,9 @@ def encoding_for(layout: Layout) -> DialectAttr:
     if layout.unpadded != layout:
         return _padded(_tile(layout.unpadded), layout.padding)
     tile = _tile(layout)
-    if layout.padding and _can_pad(tile, layout.padding):
-        return _padded(tile, layout.padding)
+    if layout.padding:  # too sparse to have any effect, so worth keeping only where Triton can write it
+        with suppress(Error):
+            return _padded(tile, layout.padding)
     is_memory = "offset" in tile.bases
     guesses = candidates.for_memory(tile) if is_memory else candidates.for_registers(tile)
     if named := next((guess for guess in guesses if _gives(guess, tile)), None):
@@ -64,31 +66,20 @@ def _gives(guess: DialectAttr, tile: Tile) -> bool:
 def _linear(tile: Tile) -> DialectAttr:
     if is_permutation(tile.all_bases, len(tile.shape)):
         return encoding("linear", **tile.bases)
-    _require_straight(tile, ("register", "lane", "block"), "only warps may be swizzled")
+    for name in ("register", "lane", "block"):
+        for bit, basis in enumerate(tile[name]):
+            if sum(value > 0 for value in basis) > 1:
+                step = f"{name} = {1 << bit} holds {basis}, a step along several dimensions at once"
+                raise _inexpressible(f"{step}, and only warps may be swizzled so")
     return encoding("generic_linear", **tile.bases)
 
 
-def _require_straight(tile: Tile, names: tuple[str, ...], rule: str) -> None:
-    for name in names:
-        for bit, basis in enumerate(tile[name]):
-            if sum(value > 0 for value in basis) > 1:
-                raise _inexpressible(f"{name} = {1 << bit} holds {basis}, a step along several dimensions; {rule}")
-
-
 def _shared_linear(tile: Tile) -> DialectAttr:
-    if 1 << sum(map(any, tile.all_bases)) != 1 << sum(size.bit_length() - 1 for size in tile.shape):
+    if sum(map(any, tile.all_bases)) != sum(size.bit_length() - 1 for size in tile.shape):
         raise _inexpressible("it stores an element twice, other than by ignoring a bit of the offset")
     return replace(
         encoding("shared_linear", offset=tile["offset"], block=tile["block"] or None, alignment=16), unbraced=1
     )
-
-
-def _can_pad(tile: Tile, pairs: tuple[tuple[int, int], ...]) -> bool:
-    try:
-        _padded(tile, pairs)
-    except Error:
-        return False
-    return True
 
 
 def _padded(tile: Tile, pairs: tuple[tuple[int, int], ...]) -> DialectAttr:
@@ -96,8 +87,8 @@ def _padded(tile: Tile, pairs: tuple[tuple[int, int], ...]) -> DialectAttr:
         raise _inexpressible(f"its padding is {list(pairs)}, and Triton's intervals and pads are powers of two")
     if len(dict(pairs)) < len(pairs):
         raise _inexpressible(f"its padding is {list(pairs)}, and Triton takes each interval once")
-    if not is_permutation(tile.all_bases, len(tile.shape)):
-        raise _inexpressible("it is both padded and swizzled, and padded memory may only permute the offset's bits")
+    if not is_permutation(tile.all_bases, len(tile.shape)) or not all(map(any, tile["offset"])):
+        raise _inexpressible("it swizzles or repeats elements, and padded memory may only permute the offset's bits")
     text = f"[{', '.join(f'{interval}:+{pad}' for interval, pad in pairs)}]"
     orders = () if tile["block"] else candidates.orders(len(tile.shape))
     short = (replace(encoding("padded_shared", order=order, shape=tile.shape), text=text) for order in orders)
