@@ -16,7 +16,6 @@ import sympy
 
 from layoutlab.algebra.expressions import bounds
 from layoutlab.algebra.layout import Layout
-from layoutlab.algebra.maps import describe_shape
 from layoutlab.algebra.symbols import FloorDiv, Lookup, Modulo, Values, Xor, symbol
 from layoutlab.errors import Error
 
@@ -97,7 +96,7 @@ class Printer:
         if expr.func is sympy.Piecewise:
             test, yes, no = self.operand(first.cond), first.expr, sympy.Piecewise(*rest)
         elif expr.func is sympy.ITE:
-            test, yes, no = self.operand(first), *rest
+            test, yes, no = self.operand(first), rest[0], rest[1]
         else:
             no = expr.func(*rest, evaluate=False) if len(rest) > 1 else rest[0] if rest else -first
             test, yes = self.infix("<" if expr.func is sympy.Min else ">", (first, no)), first
@@ -140,7 +139,7 @@ def _function_name(name: object, reserved: Iterable[str]) -> str:
 
 def _summary(layout: Layout, names: Mapping[str, str]) -> str:
     ranges = ", ".join(f"{names[name]} < {size}" for name, size in layout.inputs.items())
-    return f"The coordinate in a {describe_shape(layout.shape)} tensor" + (f", for {ranges}." if ranges else ".")
+    return f"The coordinate in a tensor of shape {layout.shape}" + (f", for {ranges}." if ranges else ".")
 
 
 def _listed(values: Values) -> str:

@@ -12,6 +12,7 @@ import sympy
 import layoutlab as ll
 from layoutlab import Layout, lane, register
 from layoutlab.algebra.symbols import symbol
+from tests.oracles import needs_oracles, rows
 
 MMA_C = Layout.from_exprs([lane // 4 + 8 * (register // 2), 2 * (lane % 4) + register % 2], register=4, lane=32)
 
@@ -92,6 +93,24 @@ def test_affine_maps_read_back():
     for a in affine_layouts():
         back = ll.layout(a.to("mlir"), shape=a.shape)
         assert back == a and back.inputs == a.inputs, a.to("mlir")
+
+
+def test_only_the_bits_that_are_xored_are_written_one_by_one():
+    text = ll.layout("Sw<1,3,3> o 0 o (2,64):(64,1)", kind="shared").to("mlir")
+    assert "offset mod 8" in text and "8 * ((offset floordiv 8 + offset floordiv 64) mod 2)" in text
+    assert "16 * ((offset floordiv 16) mod 4)" in text
+
+
+@needs_oracles
+def test_recorded_triton_layouts_read_back():
+    in_cute = 0
+    for case in rows("triton/layouts.jsonl")[::25]:
+        a = Layout.from_bases(case["bases"], case["shape"])
+        assert ll.layout(a.to("mlir"), a.shape) == a
+        if "blocked" in case["encoding"] and a.inputs.get("block", 1) == 1:
+            assert ll.layout(a.to("cute"), a.shape, kind="thread_value", warp_size=a.inputs["lane"]) == a
+            in_cute += 1
+    assert in_cute
 
 
 def test_a_huge_swizzled_affine_map_reads_back_without_a_table():

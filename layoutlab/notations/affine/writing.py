@@ -49,11 +49,7 @@ def _affine(expr: Any, inputs: dict[str, int]) -> Any:
     if expr.is_Symbol or expr.is_Integer:
         return expr
     if expr.func is Xor:
-        terms = [(_affine(term, inputs), *bounds(term, inputs)) for term in expr.args]
-        width = max(max(high, ~low).bit_length() for _, low, high in terms)
-        signed = min(low for _, low, _ in terms) < 0
-        bits = [_parity(terms, bit, inputs) for bit in range(width + signed)]
-        return sympy.Add(*(value * (1 << bit if bit < width else -(1 << bit)) for bit, value in enumerate(bits)))
+        return _sum_of_bits([(_affine(term, inputs), *bounds(term, inputs)) for term in expr.args], inputs)
     if expr.is_Add or (expr.is_Mul and len(expr.args) == 2 and expr.args[0].is_Integer):
         return expr.func(*(_affine(arg, inputs) for arg in expr.args))
     if expr.func in (FloorDiv, Modulo) and expr.args[1].is_Integer:
@@ -64,9 +60,23 @@ def _affine(expr: Any, inputs: dict[str, int]) -> Any:
     raise Error(f'an affine map cannot express this layout: {cause}; to("python") and to("c") express any layout')
 
 
-def _parity(terms: list[tuple[Any, int, int]], bit: int, inputs: dict[str, int]) -> Any:
-    shifted = (term // (1 << bit) for term, low, high in terms if low < 0 or high >> bit)
-    return Modulo(sympy.Add(*(part for term in shifted for part in _odd_parts(tidy(term, inputs)))), 2)
+def _sum_of_bits(terms: list[tuple[Any, int, int]], inputs: dict[str, int]) -> Any:
+    """The XOR of terms, each given with its least and greatest value. Bits that come from one term stay together."""
+    width = max(max(high, ~low).bit_length() for _, low, high in terms)
+
+    def parts(bit: int) -> list[Any]:
+        shifted = (term // (1 << bit) for term, low, high in terms if low < 0 or high >> bit)
+        return [part for term in shifted for part in _odd_parts(tidy(term, inputs))]
+
+    total = -(1 << width) * Modulo(sympy.Add(*parts(width)), 2)  # the sign bit
+    bit = 0
+    while bit < width:
+        first, length = parts(bit), 1
+        while len(first) == 1 and bit + length < width and parts(bit + length) == _odd_parts(first[0] // (1 << length)):
+            length += 1
+        total += (1 << bit) * Modulo(sympy.Add(*first), 1 << length)
+        bit += length
+    return total
 
 
 def _odd_parts(expr: Any) -> list[Any]:

@@ -114,7 +114,7 @@ def _thread_value(cute: ComposedLayout, shape: Shape, warp_size: int) -> Layout:
 def _shared_shape(cute: Value, own: Shape, shape: Shape | None) -> Shape:
     """The sizes of the modes, unless the caller groups the same elements into another number of dimensions."""
     if shape is None or shape == own or (len(shape) != len(own) and prod(shape) == prod(own)):
-        return shape or own
+        return own if shape is None else shape
     raise Error(f"{cute} lays out a tile of {describe_shape(own)}, not {describe_shape(shape)}")
 
 
