@@ -1,0 +1,50 @@
+"""`ll.plot`: the one front door to every figure. A new kind of figure is a line in `_PLOTTERS`."""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, suggestion
+from layoutlab.hardware.banks import Access, BankConflicts
+from layoutlab.hardware.conversion import Conversion
+from layoutlab.hardware.instructions import Instruction
+from layoutlab.views import layout_figure
+from layoutlab.views.bank_figure import plot_access, plot_banks
+from layoutlab.views.instruction_figure import plot_instruction
+from layoutlab.views.pair_figure import plot_conversion, plot_pair
+
+_PLOTTERS: dict[tuple[type, ...], Callable[..., Figure]] = {
+    (Layout,): layout_figure.plot,
+    (Layout, Layout): plot_pair,
+    (Conversion,): plot_conversion,
+    (BankConflicts,): plot_banks,
+    (Access,): plot_access,
+    (Instruction,): plot_instruction,
+}
+
+
+def plot(thing: object, other: object = None, **options: Any) -> Figure:
+    """Draw a layout, two layouts side by side, a conversion, bank conflicts or an instruction.
+
+    All take `ax`, `title` and `labels`. A layout also takes `view`, `color`, `window` and `element`; two layouts
+    `names`, `color` and `window`; a conversion `color` and `window`; bank conflicts `access`; an instruction `color`.
+    """
+    things = (thing,) if other is None else (thing, other)
+    for kinds, plotter in _PLOTTERS.items():
+        if len(kinds) == len(things) and all(map(isinstance, things, kinds)):
+            known = list(signature(plotter).parameters)[len(things) :]
+            if unknown := [option for option in options if option not in known]:
+                raise Error(
+                    f"the figure of {_named(kinds)} has no option {unknown[0]:.60} "
+                    f"(it has {', '.join(known)}){suggestion(unknown[0], known)}"
+                )
+            return plotter(*things, **options)
+    hint = "; read text with ll.layout(text, shape=...) first" if isinstance(thing, str) else ""
+    raise Error(f"plot draws {', '.join(map(_named, _PLOTTERS))}; not {_named(tuple(map(type, things)))}{hint}")
+
+
+def _named(kinds: tuple[type, ...]) -> str:
+    return " with ".join(kind.__name__ for kind in kinds)
