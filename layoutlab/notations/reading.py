@@ -46,16 +46,19 @@ def layout(
     if kind is not None and not (isinstance(kind, str) and kind in KINDS):
         raise Error(f"kind must be one of {', '.join(map(repr, KINDS))}{suggestion(str(kind), KINDS)}")
     if isinstance(text, Layout):
-        return _agreeing(text, sizes, kind, lanes, None)
+        return _agreeing(text, sizes, kind, lanes)
     if cute.is_cute(text):
         return cute.to_layout(text, sizes, kind, lanes)
     if isinstance(text, Shaped | Pointer | DialectAttr | AffineMap):
-        return _convert(text, sizes, kind, lanes, None)
+        return _convert(text, sizes, kind, lanes)
     source = _source(text)
     if not _MLIR.search(source.text) and not gluon.recognises(source.text) and cute.recognises(source.text):
         return cute.to_layout(source.text, sizes, kind, lanes)
     value, place = _chosen(_fragments(source), source)
-    return _convert(value, sizes, kind, lanes, place)
+    try:
+        return _convert(value, sizes, kind, lanes)
+    except Error as error:
+        raise type(error)(error.cause, error.place or place) from None
 
 
 def _source(text: object) -> Source:
@@ -137,36 +140,36 @@ def _only(fragments: list[Fragment]) -> Fragment:
     return first
 
 
-def _convert(value: Any, shape: Shape | None, kind: str | None, lanes: int | None, place: Place | None) -> Layout:
+def _convert(value: Any, shape: Shape | None, kind: str | None, lanes: int | None) -> Layout:
     if isinstance(value, Pointer):
         value = value.pointee
     if isinstance(value, AffineMap):
-        return affine.to_layout(value, shape, kind, lanes, place)
+        return affine.to_layout(value, shape, kind, lanes, None)
     if isinstance(value, DialectAttr) and value.name.endswith("nested_layout"):
-        return _agreeing(iree.to_layout(value, shape, lanes), None, kind, None, place)
+        return _agreeing(iree.to_layout(value, shape, lanes), None, kind, None)
     if isinstance(value, DialectAttr):
         require_known(value)
         if shape is None and (shape := triton.own_shape(value)) is None:
             ways = "pass shape=(16, 16), or give a whole type such as tensor<16x16xf16, ...>"
-            raise Error(f"a {triton.describe(value)} layout needs the tensor's shape; {ways}", place)
-        return _agreeing(triton.encoding_layout(value, shape), None, kind, lanes, place)
-    return _of_type(value, shape, kind, lanes, place)
+            raise Error(f"this encoding needs the tensor's shape; {ways}")
+        return _agreeing(triton.encoding_layout(value, shape), None, kind, lanes)
+    return _of_type(value, shape, kind, lanes)
 
 
-def _of_type(type_: Any, shape: Shape | None, kind: str | None, lanes: int | None, place: Place | None) -> Layout:
+def _of_type(type_: Any, shape: Shape | None, kind: str | None, lanes: int | None) -> Layout:
     if not isinstance(type_, Shaped) or not type_.ranked or type_.scalable or min(type_.shape, default=1) < 1:
-        raise Error("a layout needs a type whose sizes are all known, and none 0", place)
+        raise Error("a layout needs a type whose sizes are all known, and none 0")
     if shape is not None and shape != type_.shape:
-        raise Error(f"the type has shape {describe_shape(type_.shape)}, but shape={shape}; leave shape out", place)
+        raise Error(f"the type has shape {describe_shape(type_.shape)}, but shape={shape}; leave shape out")
     encoding = type_.encoding
     if type_.kind == "memref" and not isinstance(encoding, DialectAttr):
-        return affine.to_layout(_memref_map(type_, place), type_.shape, kind or "shared", lanes, place)
+        return affine.to_layout(_memref_map(type_), type_.shape, kind or "shared", lanes, None)
     if isinstance(encoding, AffineMap) or (isinstance(encoding, DialectAttr) and "nested_layout" in encoding.name):
-        return _convert(encoding, type_.shape, kind, lanes, place)
-    return _agreeing(triton.layout_of(type_), None, kind, lanes, place)
+        return _convert(encoding, type_.shape, kind, lanes)
+    return _agreeing(triton.layout_of(type_), None, kind, lanes)
 
 
-def _memref_map(memref: Shaped, place: Place | None) -> AffineMap:
+def _memref_map(memref: Shaped) -> AffineMap:
     """Coordinate to offset, whether the type gives a map, strides or neither."""
     if isinstance(memref.encoding, AffineMap):
         return memref.encoding
@@ -175,20 +178,20 @@ def _memref_map(memref: Shaped, place: Place | None) -> AffineMap:
     strided = memref.encoding if isinstance(memref.encoding, Strided) else row_major
     strides = [stride for stride in strided.strides if stride is not None]
     if len(strides) != rank or strided.offset is None:
-        raise Error("a memref's layout needs a number for each stride and for the offset", place)
+        raise Error("a memref's layout needs a number for each stride and for the offset")
     offset: Expr = strided.offset
     for dim, stride in enumerate(strides):
         offset = Apply("+", offset, Apply("*", Variable("d", dim), stride))
     return AffineMap(rank, 0, (offset,))
 
 
-def _agreeing(found: Layout, shape: Shape | None, kind: str | None, lanes: int | None, place: Place | None) -> Layout:
+def _agreeing(found: Layout, shape: Shape | None, kind: str | None, lanes: int | None) -> Layout:
     """`found`, unless an argument contradicts what the layout itself says."""
     inputs = found.inputs
     if shape is not None and shape != found.shape:
-        raise Error(f"this layout has shape {describe_shape(found.shape)}, but shape={shape}; leave shape out", place)
+        raise Error(f"this layout has shape {describe_shape(found.shape)}, but shape={shape}; leave shape out")
     if kind is not None and {"index": "index", "thread_value": "lane", "shared": "offset"}[kind] not in inputs:
-        raise Error(f"this layout has the inputs {', '.join(inputs)}, so it is not {kind=}; leave kind out", place)
+        raise Error(f"this layout has the inputs {', '.join(inputs)}, so it is not {kind=}; leave kind out")
     if lanes is not None and inputs.get("lane", lanes) != lanes:
-        raise Error(f"this layout has {inputs['lane']} lanes, but warp_size={lanes}; leave warp_size out", place)
+        raise Error(f"this layout has {inputs['lane']} lanes, but warp_size={lanes}; leave warp_size out")
     return found

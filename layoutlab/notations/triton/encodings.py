@@ -3,7 +3,7 @@
 from layoutlab.errors import Error, Unsupported, suggestion
 from layoutlab.ir.attributes import DialectAttr
 from layoutlab.notations.triton import amd, blocked, nvidia, shared
-from layoutlab.notations.triton.params import MAX_RANK, Params, spelt
+from layoutlab.notations.triton.params import Params, spelt
 from layoutlab.notations.triton.tile import Shape, Tile
 
 _REGISTER_RULES = {
@@ -76,8 +76,6 @@ def require_known(encoding: DialectAttr) -> None:
 def tile_of(encoding: DialectAttr, shape: Shape, element_bits: int | None = None) -> Tile:
     """The bases of `encoding` on a tensor whose sizes are powers of two."""
     require_known(encoding)
-    if len(shape) > MAX_RANK:
-        raise Error(f"{spelt(encoding)} would need rank {len(shape)}, and the limit is {MAX_RANK}", encoding.place)
     if encoding.name == "ttg.slice":
         return _slice(encoding, shape, element_bits)
     if not shape:

@@ -7,6 +7,7 @@ DotOperandLayout(operand_index=0, parent=mma, k_width=2)
 import ast
 import operator
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +22,7 @@ from layoutlab.text import Source
 MAX_LENGTH = 2**16
 """The most characters of Gluon text."""
 MAX_DEPTH = 40
-MAX_VALUES = 2**16
+MAX_VALUES = 2**14
 """The most values that the text may expand to, once names are written out."""
 
 _NAMES = [name for name in (*CLASSES, *WITHOUT_MAP) if "." not in name]
@@ -30,6 +31,7 @@ _ASSIGNMENT = re.compile(r"^[ \t]*+([A-Za-z_]\w*+)[ \t]*+(?::[ \t]*+[\w.]++[ \t]
 _WRAPPING = re.compile(r"(?:(?:\w++\.)*+constexpr[(\[]|\(|\s)*+(?:\w++\.)*+")
 _PUNCTUATION = re.compile(r"#.*+|[()\[\]\n]")
 _ELEMENT = re.compile(r"(b?)f(?:loat|p)?(8|16|32|64)\w*+|u?int(8|16|32|64)")
+_UNDEFINED = object()
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -105,12 +107,11 @@ class _Reader:
 
     def named(self, name: str, before: int, depth: int) -> Any:
         """The value last assigned to `name` above the line at `before`."""
-        line = self.source.text.rfind("\n", 0, before)
-        start = max((start for start in self.assigned.get(name, ()) if start < line), default=None)
-        return _UNDEFINED if start is None else self.read(start, self.end_of(start, at_bracket=False), depth)
-
-
-_UNDEFINED = object()
+        starts = self.assigned.get(name, [])
+        above = bisect_right(starts, before - self.source.place(before).column)
+        if not above:
+            return _UNDEFINED
+        return self.read(starts[above - 1], self.end_of(starts[above - 1], at_bracket=False), depth)
 
 
 class _Expression:

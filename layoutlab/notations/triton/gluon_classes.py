@@ -135,7 +135,7 @@ def encoding_of(name: str, arguments: Mapping[str, tuple[Any, Place]], place: Pl
     elif kind == "padded_shared":
         text = f"[{', '.join(f'{every}:+{pad}' for every, pad in params(2).bases('interval_padding_pairs'))}]"
         del values["interval_padding_pairs"]
-    if "shape" in values and "order" not in values:
+    if name in ("DistributedLinearLayout", "PaddedSharedLayout"):
         rank = len(params(0).numbers("shape"))
         if "CGALayout" in values:
             one_block = written_bases(params(rank), ("offset",))

@@ -48,6 +48,8 @@ class Params:
 
     def __init__(self, encoding: DialectAttr, rank: int, known: Collection[str], prefixed: bool = False) -> None:
         self.encoding, self.rank, self.name = encoding, rank, spelt(encoding)
+        if rank > MAX_RANK:
+            raise Error(f"{self.name} would have rank {rank}, and the limit is {MAX_RANK}", encoding.place)
         if encoding.text and not prefixed:
             raise Error(f"{self.name} takes <{{key = value, ...}}>, not <{encoding.text[:40]}>", encoding.place)
         for key in encoding.params:
