@@ -21,7 +21,7 @@ from layoutlab.hardware.targets import Target, target_for
 
 _OF_THE_TRIP = ("wavefronts", "bank_conflicts")
 _OF_TRITON = ("triton", "shared_bytes", "rounds", *_OF_THE_TRIP, "cycles")
-_NO_AMD_CYCLES = "cycles were measured on an NVIDIA H100 and say nothing of AMD"
+_NO_AMD_CYCLES = "the costs were measured on an NVIDIA H100 and say nothing of AMD"
 _NO_CLUSTER_CYCLES = "Triton may read the shared memory of another block, and no such transfer was measured"
 
 
@@ -40,6 +40,7 @@ class Conversion:
     """The element that `why` names, and its slots before and after; None if nothing moves."""
     triton: Kind | None = None
     """What Triton 3.9 emits."""
+    triton_why: str = ""
     shared_bytes: int | None = None
     """The shared memory that Triton allocates in each block."""
     rounds: int | None = None
@@ -57,7 +58,10 @@ class Conversion:
     unknown: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __repr__(self) -> str:
-        return f"{self.kind}: {self.why}\nTriton 3.9 on {self.target}: {self._emitted()}\n{self._estimates()}"
+        lines = [f"{self.kind}: {self.why}", f"Triton 3.9 on {self.target}: {self._emitted()}"]
+        if self.triton not in (None, self.kind):
+            lines.append(f"  because {self.triton_why}")
+        return "\n".join([*lines, self._estimates()])
 
     def _emitted(self) -> str:
         if self.triton != "shared":
@@ -110,18 +114,19 @@ def conversion(src: Layout, dst: Layout, element: str, target: str | None = None
 def _with_costs(result: Conversion, src: Bits, dst: Bits, *, element_bits: int, gpu: Target) -> Conversion:
     if any(1 << gf2.rank(bits.every) != prod(result.src.shape) for bits in (src, dst)):
         result = _unknown(result, _OF_TRITON, "Triton has no such layout: each of its own holds every element")
-    elif (triton := lowering.triton_kind(src, dst)) == "shared":
-        result = _with_trip(replace(result, triton=triton), src, dst, element_bits, gpu)
     else:
-        estimate = _cycles_in_warp(triton, src, dst, element_bits)
-        result = replace(result, triton=triton, shared_bytes=0, rounds=0, wavefronts=0, bank_conflicts=0)
-        result = replace(result, cycles=estimate)
+        result = _with_triton(result, src, dst, element_bits, gpu)
     if result.kind != "shared":
         return replace(result, least_cycles=_cycles_in_warp(result.kind, src, dst, element_bits))
     return _unknown(replace(result, least_cycles=result.cycles), ("least_cycles",), result.unknown.get("cycles", ""))
 
 
-def _with_trip(result: Conversion, src: Bits, dst: Bits, element_bits: int, gpu: Target) -> Conversion:
+def _with_triton(result: Conversion, src: Bits, dst: Bits, element_bits: int, gpu: Target) -> Conversion:
+    kind, why = lowering.triton_kind(src, dst)
+    result = replace(result, triton=kind, triton_why=why)
+    if kind != "shared":
+        estimate = _cycles_in_warp(kind, src, dst, element_bits)
+        return replace(result, shared_bytes=0, rounds=0, wavefronts=0, bank_conflicts=0, cycles=estimate)
     try:
         plan = lowering.scratch(src, dst, element_bits, gpu)
     except Unsupported as error:

@@ -54,14 +54,10 @@ class _Lds(NamedTuple):
     wide_load: tuple[int, ...] = ()
 
 
-_LDS = {
-    "gfx908": _Lds(),
-    "gfx90a": _Lds(),
-    "gfx942": _Lds(32, (1, 2, 20)),
+_LDS = {  # by the first six letters of the name
+    **dict.fromkeys(("gfx906", "gfx908", "gfx90a", "gfx101", "gfx103", "gfx120"), _Lds()),
+    **dict.fromkeys(("gfx942", "gfx110", "gfx115", "gfx117"), _Lds(32, (1, 2, 20))),
     "gfx950": _Lds(64, (1, 2, 12, 20)),
-    "gfx110": _Lds(32, (1, 2, 20)),
-    "gfx115": _Lds(32, (1, 2, 20)),
-    "gfx120": _Lds(),
     "gfx125": _Lds(64),
 }
 
@@ -79,15 +75,21 @@ def is_permutation(bits: Bits) -> bool:
     return all(map(linear.is_power_of_two, used)) and len(set(used)) == len(used)
 
 
-def triton_kind(src: Bits, dst: Bits) -> Kind:
+def triton_kind(src: Bits, dst: Bits) -> tuple[Kind, str]:
+    """What Triton emits, and why nothing less."""
     if src.threads == dst.threads and not gf2.complement(src.register, dst.register):
-        return "none" if src.register == dst.register else "registers"
+        if src.register == dst.register:
+            return "none", "the layouts are the same but for repeated registers"
+        return "registers", "only the register bits differ"
     if not (is_permutation(src) and is_permutation(dst)):
-        return "shared"
+        return "shared", "it shuffles only where each slot bit is one element bit"
     # Where every warp starts with a copy, each may keep its own part, provided that lanes and not registers hold it.
-    outer = zip(src.warp + src.block, dst.warp + dst.block, strict=True)
-    stays = all(before == after or (not before and after in src.lane) for before, after in outer)
-    return "shuffle" if stays and trades(src, dst) < 2 else "shared"
+    for before, after in zip(src.warp + src.block, dst.warp + dst.block, strict=True):
+        if before != after and (before or after not in src.lane):
+            return "shared", "the warp or block bits differ"
+    if (traded := trades(src, dst)) > 1:
+        return "shared", f"{traded} bits move between registers and lanes, and it shuffles only for 1"
+    return "shuffle", "the lane bits differ" if src.lane != dst.lane else "each warp picks its part from its lanes"
 
 
 def trades(src: Bits, dst: Bits) -> int:
@@ -168,7 +170,7 @@ def _plain_scratch(src: Bits, dst: Bits, element_bits: int, memory: _Lds) -> Scr
 
 
 def _plain_vector(src: Bits, dst: Bits, element_bits: int) -> tuple[list[int], Bits | None]:
-    """The registers that both sides have, filled up to a word if they make less; and the side that the filling suits."""
+    """The registers that both sides have, filled up to a word if need be; and the side that the filling suits."""
     vector = _both(src.register, dst.register)[: linear.bit_count(longest_vector(element_bits))]
     word = linear.bit_count(max(32 // element_bits, 1))
     if len(vector) >= word:
@@ -192,7 +194,7 @@ def _arrange(src: Bits, dst: Bits, vector: list[int], written: list[int], read: 
     rows = _unused([*vector, *written, *read, *blocks], total)
     only_written, only_read = _without(written, [0, *read, *blocks]), _without(read, [0, *written, *blocks])
     rows += [a ^ b for a, b in zip(sorted(only_written), sorted(only_read), strict=False)]
-    rows = rows[:count]
+    rows = gf2.independent(rows)[:count]
     banks = _unused([*vector, *rows, *blocks], total)
     rounds = _both(rows, _both(src.register, dst.register))
     return Scratch((*vector, *banks, *_without(rows, rounds)), tuple(rounds))

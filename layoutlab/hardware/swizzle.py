@@ -25,6 +25,8 @@ from layoutlab.hardware.slots import Bits
 from layoutlab.hardware.targets import target_for
 from layoutlab.hardware.traffic import phase_bit_count
 
+Phase = tuple[int, ...]
+
 _LAYOUT_LIMIT = 16
 _STEP_LIMIT = 20_000
 """How many partial answers are tried for three or more accesses, before the question is left open."""
@@ -33,8 +35,8 @@ _STEP_LIMIT = 20_000
 def find_swizzle(layouts: Sequence[Layout], element: str, *, target: str | None = None) -> Layout:
     """A shared-memory layout that each of `layouts` can store to and load from without bank conflicts.
 
-    Each moves at least the widest vector that they all share. The result has no padding, and stays as near as it can
-    to the plain layout in the first one's order. Raises `Error` where none exists, which takes three layouts or more.
+    Each moves at least the widest vector that they all share, and one keeps a wider one where that can be arranged.
+    The result has no padding. Raises `Error` where none exists, which takes three layouts or more.
     """
     accesses = _checked(layouts, target)
     shape, element_bits = layouts[0].shape, vectors.stored_bits(element)
@@ -45,11 +47,15 @@ def find_swizzle(layouts: Sequence[Layout], element: str, *, target: str | None 
     row = len(word) + phase_bit_count(width)
     banks, above = plain[len(word) : row], plain[row:]
     phases = [_phase(access, width) for access in accesses]
-    rows = _construct_rows(word, banks, above, phases)
+    attempts = [*_wider_attempts(accesses, plain, vector, phases, element_bits), (vector, phases)]
+    built = (_construct_rows(word, [b for b in banks if b not in kept], above, lanes) for kept, lanes in attempts)
+    rows = next((rows for rows in built if rows is not None), None)
     if rows is None:
         rows = _decide_rows(word, banks, above, phases)
     if rows is None:
-        wanted = f"conflict-free for all {len(layouts)} accesses at the {width}-byte vector that they share"
+        wanted = (
+            f"conflict-free for all {len(layouts)} accesses when each moves the {width}-byte vector that they share"
+        )
         if word != vector:
             raise Unsupported(f"no swizzle was found that is {wanted}; one that packs its words otherwise may exist")
         raise Error(f"no swizzle exists that is {wanted}; give one of them a buffer of its own, or try padding")
@@ -94,7 +100,7 @@ def _plain_order(accesses: list[Bits], vector: list[int], shape: tuple[int, ...]
     """The offset bits above the vector in a layout with no swizzle, whose fastest dimension is the first access's."""
     first = accesses[0]
     leading = next(filter(None, (*vector, *first.lane, *first.register)), 0)
-    fields = sorted(reversed(linear.fields(shape)), key=lambda field: not leading >> field[0] & field[1])
+    fields = sorted(linear.fields(shape), key=lambda field: (not leading >> field[0] & field[1], field))
     units = [1 << shift + bit for shift, mask in fields for bit in range(mask.bit_length())]
     used = gf2.independent(bit for a in accesses for bit in a.register + a.lane + a.warp if bit not in vector)
     if any(a.block != first.block for a in accesses) or gf2.intersection(used, first.block):
@@ -107,14 +113,27 @@ def _plain_order(accesses: list[Bits], vector: list[int], shape: tuple[int, ...]
     return sorted(inside + beyond, key=lambda bit: place[1 << bit.bit_length() - 1])
 
 
-def _phase(access: Bits, width: int) -> tuple[int, ...]:
+def _phase(access: Bits, width: int) -> Phase:
     """The element bits that the lanes of one phase step along. A load's phase doubles if neighbours share addresses."""
     return access.lane[: phase_bit_count(width) + (0 in access.lane[:2])]
 
 
-def _construct_rows(
-    word: list[int], banks: list[int], above: list[int], phases: list[tuple[int, ...]]
-) -> list[int] | None:
+def _wider_attempts(
+    accesses: list[Bits], plain: list[int], vector: list[int], phases: list[Phase], element_bits: int
+) -> Iterator[tuple[list[int], list[Phase]]]:
+    """An access may have a wider vector in the plain layout, and keeps it if the swizzle leaves those bits alone.
+
+    Yields the bits to leave, and the phases that go with them.
+    """
+    pivots, _ = gf2.eliminate(plain)
+    for number, access in enumerate(accesses):
+        offsets = access._replace(block=()).through(lambda element: gf2.divide(pivots, element)[0])
+        if (count := vectors.vector_bit_count(offsets, element_bits)) > len(vector):
+            phase = _phase(access, vectors.vector_bytes(1 << count, element_bits))
+            yield plain[:count], [*phases[:number], phase, *phases[number + 1 :]]
+
+
+def _construct_rows(word: list[int], banks: list[int], above: list[int], phases: list[Phase]) -> list[int] | None:
     """One row bit for each bit above the banks: that bit itself if it is safe, else its sum with a bank bit."""
     rows: list[int] = []
     for bit in above:
@@ -134,21 +153,19 @@ def _candidates(bit: int, banks: list[int], above: list[int]) -> Iterator[int]:
     yield from (a ^ b for a, b in combinations(banks + above, 2))
 
 
-def _decide_rows(
-    word: list[int], banks: list[int], above: list[int], phases: list[tuple[int, ...]]
-) -> list[int] | None:
+def _decide_rows(word: list[int], banks: list[int], above: list[int], phases: list[Phase]) -> list[int] | None:
     """Settle a case of three or more accesses: give each lane bit a bank, so that no step of a phase has bank 0."""
     stepped = gf2.complement(word, [bit for phase in phases for bit in phase])
     basis = stepped + gf2.complement(word + stepped, banks + above)
     pivots, _ = gf2.eliminate(word + basis)
     steps = {step for phase in phases for step in gf2.span(gf2.divide(pivots, bit)[0] >> len(word) for bit in phase)}
     ending = [[step ^ 1 << top for step in steps if step.bit_length() == top + 1] for top in range(len(stepped))]
-    tried = 0
-    for tried, choice in enumerate(islice(_assignments([], ending, len(banks)), _STEP_LIMIT), 1):
+    choices = _assignments([], ending, len(banks))
+    for choice in islice(choices, _STEP_LIMIT):
         if len(choice) == len(stepped):
             kernel = gf2.kernel(choice + [0] * (len(basis) - len(stepped)))
             return sorted(gf2.apply(basis, picked) for picked in kernel[: len(above)])
-    if tried == _STEP_LIMIT:
+    if next(choices, None) is not None:
         raise Unsupported(f"it is undecided whether one swizzle suits all {len(phases)} accesses; try them in pairs")
     return None
 

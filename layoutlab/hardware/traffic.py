@@ -37,7 +37,7 @@ class Traffic(Sequence[Access]):
 
     @abstractmethod
     def cost(self) -> tuple[int, int, int]:
-        """The wavefronts of the worst instruction; those of the worst warp; and how many of the latter are conflicts."""
+        """The wavefronts of the worst instruction; those of the worst warp; and how many of those are conflicts."""
 
     def __len__(self) -> int:
         return self.blocks * self.warps * self.instructions

@@ -1,0 +1,124 @@
+import random
+from itertools import combinations
+
+import pytest
+
+import layoutlab as ll
+from benchmarks import swizzles_on_gpu
+from layoutlab.errors import Unsupported
+from layoutlab.hardware import swizzle
+from tests.hardware.cost_cases import as_layout, line, pair, spread, units
+
+
+def conflicts(layouts, shared, element):
+    """By the wavefront model, for a load and for a store."""
+    results = [ll.bank_conflicts(layout, shared, element, op=op) for layout in layouts for op in ("ld", "st")]
+    sampled = (result.accesses[place] for result in results for place in (0, -1))
+    return sum(result.excess + result.conflicts for result in results) + sum(access.conflicts for access in sampled)
+
+
+def check_holds_each_element_once(shared):
+    elements = shared.table().reshape(-1, 2).tolist()
+    assert len(set(map(tuple, elements))) == len(elements) == shared.shape[0] * shared.shape[1]
+
+
+@pytest.mark.parametrize("element", ["i4", "i8", "f16", "f32", "f64"])
+def test_two_accesses_are_always_freed_at_the_vector_that_they_share(element):
+    bits = int(element[1:])
+    needed = 0
+    for seed in range(60):
+        rng = random.Random(f"{element}{seed}")
+        layouts = pair(rng, rng.randint(3, 12), mixed=seed % 3 == 0)
+        shared = ll.find_swizzle(layouts, element)
+        check_holds_each_element_once(shared)
+        assert conflicts(layouts, shared, element) == 0
+        if seed % 3:
+            first, second = ({basis for basis in layout.bases["register"] if any(basis)} for layout in layouts)
+            widest = max(min((bits << len(first & second)) // 8, 16), 1)
+            assert min(ll.bank_conflicts(layout, shared, element).vector_bytes for layout in layouts) == widest
+        plain = ll.layout(swizzles_on_gpu.ROW_MAJOR, shape=shared.shape)
+        needed += conflicts(layouts, plain, element) > 0
+    assert needed > 5
+
+
+@pytest.mark.parametrize(
+    ("case", "vec", "max_phase"), [("transpose", 1, 32), ("rows to mma A", 8, 8), ("rows to a row a lane", 8, 8)]
+)
+def test_the_familiar_swizzles_come_out(case, vec, max_phase):
+    shape, element, *texts = swizzles_on_gpu.CASES[case]
+    expected = f"#ttg.swizzled_shared<{{vec = {vec}, perPhase = 1, maxPhase = {max_phase}, order = [1, 0]}}>"
+    assert ll.find_swizzle([ll.layout(text, shape=shape) for text in texts], element) == ll.layout(
+        expected, shape=shape
+    )
+
+
+def test_the_gpu_script_accepts_the_models_readings_and_no_others(capsys):
+    trips = swizzles_on_gpu.trips()
+    lines = [f"0 {trip.store.total_wavefronts} {trip.load.total_wavefronts}" for trip in trips]
+    counts = [(leg.total_wavefronts, leg.conflicts) for trip in trips for leg in (trip.store, trip.load)]
+    assert swizzles_on_gpu.report(trips, lines, counts) == []
+    assert "| transpose | plain | 8 ld x 4 B | 256, 248 |" in capsys.readouterr().out
+    assert len(swizzles_on_gpu.report(trips, ["3 8 128", *lines[1:]], [*counts[:-1], (64, 32)])) == 3
+
+
+def with_phase(phase, count):
+    """A 16-byte vector in the low two bits, and a phase that steps along `phase`."""
+    rest = [bit for bit in units(count)[2:] if bit not in phase]
+    return line(1 << count, register=[1, 2], lane=[*phase, *rest[:2]], warp=rest[2:])
+
+
+def test_says_so_where_none_exists():
+    """Five bits, any three of which must reach all eight groups of banks: only four vectors can do that."""
+    layouts = [with_phase(phase, 7) for phase in combinations(units(7)[2:], 3)]
+    with pytest.raises(ll.Error, match=r"no swizzle exists .* 10 accesses .* 16-byte") as caught:
+        ll.find_swizzle(layouts, "f32")
+    assert not isinstance(caught.value, Unsupported)
+    four = [with_phase(phase, 7) for phase in combinations(units(6)[2:], 3)]
+    assert conflicts(four, ll.find_swizzle(four, "f32"), "f32") == 0
+
+
+def test_many_accesses_get_a_right_answer_or_a_refusal(monkeypatch):
+    decide, decided = swizzle._decide_rows, []
+    monkeypatch.setattr(swizzle, "_decide_rows", lambda *given: decided.append(decide(*given)) or decided[-1])
+    for seed in range(25):
+        rng = random.Random(seed)
+        layouts = [as_layout(spread(rng, 9, 6), 5, 1) for _ in range(rng.randint(3, 7))]
+        shared = ll.find_swizzle(layouts, "f32")
+        check_holds_each_element_once(shared)
+        assert conflicts(layouts, shared, "f32") == 0
+    assert len(decided) > 3
+
+
+def test_a_question_too_hard_is_left_open(monkeypatch):
+    monkeypatch.setattr(swizzle, "_STEP_LIMIT", 2)
+    with pytest.raises(Unsupported, match="undecided"):
+        ll.find_swizzle([with_phase(phase, 7) for phase in combinations(units(7)[2:], 3)], "f32")
+
+
+def test_blocks_keep_their_parts():
+    low, high = units(5), units(11)[6:]
+    write, read = line(2048, register=high, lane=low, block=[32]), line(2048, register=low, lane=high, block=[32])
+    shared = ll.find_swizzle([write, read], "f32")
+    assert shared.inputs == {"offset": 1024, "block": 2}
+    assert conflicts([write, read], shared, "f32") == 0
+    with pytest.raises(Unsupported, match="among blocks"):
+        ll.find_swizzle([write, line(2048, register=units(6)[1:], lane=high, block=[1])], "f32")
+
+
+WARP = line(32, lane=units(5))
+
+
+@pytest.mark.parametrize(
+    ("layouts", "message"),
+    [
+        (WARP, "a list of Layouts"),
+        ([], "from 1 to 16"),
+        ([WARP, "text"], r"layouts\[1\] must be a Layout"),
+        ([WARP, line(64, lane=units(5))], "32 and 64"),
+        ([line(64, lane=units(6))] * 2, "AMD"),
+        ([ll.Layout.from_table([[0], [2], [1]], inputs=["lane"])], "power-of-two"),
+    ],
+)
+def test_bad_input(layouts, message):
+    with pytest.raises(ll.Error, match=message):
+        ll.find_swizzle(layouts, "f16")
