@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
-import numpy as np
-
 from layoutlab.algebra import arguments
 from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error, Unsupported
@@ -15,6 +13,7 @@ from layoutlab.notations.triton import blocked, shared
 from layoutlab.notations.triton.encodings import is_shared, require_known, tile_of
 from layoutlab.notations.triton.params import MAX_BASES, MAX_SIZE, Params, own_rank, shape_text, spelt
 from layoutlab.notations.triton.tile import DISTRIBUTED, SHARED, Shape, Tile, is_power_of_two, is_surjective
+from layoutlab.notations.triton.view import corner
 
 MAX_VIEWED = 2**20
 """The most elements in an allocation of which a type describes a part. No GPU's shared memory is that large."""
@@ -105,16 +104,8 @@ def _in_allocation(type_: Shaped, encoding: DialectAttr) -> Layout:
     if 1 << len(tile.all_bases) > MAX_VIEWED:
         cause = f"{prod(whole):,} elements are too many to map a part of; the limit is {MAX_VIEWED:,}"
         raise Unsupported(cause, encoding.place)
-    return _corner(_layout(tile, encoding), shape)
+    return corner(tile, shape)
 
 
 def _rounded_up(size: int) -> int:
     return 1 << (size - 1).bit_length()
-
-
-def _corner(allocation: Layout, shape: Shape) -> Layout:
-    """The part of an allocation at its origin: a type doesn't say where its view starts. Other offsets hold nothing."""
-    table = allocation.table()
-    inside = (table < shape).all(axis=-1)
-    end = np.flatnonzero(inside.any(axis=1))[-1] + 1
-    return Layout.from_table(np.where(inside[..., None], table, -1)[:end], SHARED, shape)

@@ -138,6 +138,13 @@ def test_a_view_keeps_the_offsets_of_its_allocation():
         ll.layout(view % ("4x4xf16", "4096x4096"))
 
 
+@pytest.mark.parametrize("sizes", [("3x4x4", "3x4x4"), ("4x2", "4x8"), ("3x2x2", "5x4x4")])
+def test_part_of_an_allocation_has_a_formula(sizes):
+    part = ll.layout(f"!ttg.memdesc<{sizes[0]}xf16, {SWIZZLED}, #ttg.shared_memory, mutable, {sizes[1]}>")
+    assert "looks up" not in str(part)
+    assert ll.Layout.from_exprs(part.exprs, part.shape, part.where, **part.inputs) == part
+
+
 def test_a_row_of_three_barriers():
     assert stored(f"!tt.memdesc<3xi64, {SWIZZLED.replace('1, 0', '0')}>") == [0, 1, 2]
 

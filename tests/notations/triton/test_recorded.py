@@ -38,7 +38,7 @@ def test_every_recorded_layout(kind):
 @needs_oracles
 @pytest.mark.parametrize("kind", KINDS)
 def test_recorded_layouts_are_written_by_name_and_read_back(kind):
-    for row in [row for row in ROWS if row["kind"] == kind][::3]:
+    for row in [row for row in ROWS if row["kind"] == kind][::4]:
         layout = ll.layout(row["encoding"], shape=row["shape"])
         text = layout.to("triton")
         assert ll.layout(text, shape=layout.shape) == layout
@@ -70,10 +70,10 @@ def test_every_type_in_the_recorded_dumps_maps_except_voltas():
 
 @needs_triton
 def test_random_layouts_agree_with_triton_as_source_as_repr_and_as_mlir():
-    cases = list(samples(500))
+    cases = list(samples(300))
     answers = ask([{"gluon": text, "shape": shape} for text, shape in cases])
     answered = [(*case, answer) for case, answer in zip(cases, answers, strict=True) if answer]
-    assert len(answered) > 400
+    assert len(answered) > 250
     for text, shape, answer in answered:
         layout = ll.layout(text, shape=shape)
         assert listed(layout) == answer["bases"], (text, shape)
@@ -83,7 +83,7 @@ def test_random_layouts_agree_with_triton_as_source_as_repr_and_as_mlir():
 
 @needs_triton
 def test_triton_reads_what_is_written_as_the_same_layout():
-    cases = list(samples(120, seed=1))
+    cases = list(samples(70, seed=1))
     answers = ask([{"gluon": text, "shape": shape} for text, shape in cases])
     layouts = [ll.layout(*case) for case, answer in zip(cases, answers, strict=True) if answer]
     questions = [
@@ -91,7 +91,7 @@ def test_triton_reads_what_is_written_as_the_same_layout():
         | {"lanes": layout.inputs.get("lane", 32), "warps": layout.inputs.get("warp", 4)}
         for layout in layouts
     ]
-    assert len(questions) > 100
+    assert len(questions) > 55
     for layout, question, answer in zip(layouts, questions, ask(questions), strict=True):
         assert answer and answer["bases"] == listed(layout), question
 

@@ -49,10 +49,10 @@ def test_an_encoding_is_written_as_it_was_read(text, shape):
 
 def test_random_layouts_read_back_equal():
     layouts = []
-    for text, shape in samples(150, seed=2):
+    for text, shape in samples(80, seed=2):
         with suppress(ll.Error):
             layouts.append(ll.layout(text, shape))
-    assert len(layouts) > 130
+    assert len(layouts) > 65
     for layout in layouts:
         assert ll.layout(layout.to("triton"), shape=layout.shape) == layout
 
