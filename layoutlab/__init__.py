@@ -6,6 +6,8 @@ Every public name loads on first use, so importing the package costs almost noth
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "errors": "Error",
     "algebra.layout": "Layout",

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: lab test lint bench notebooks
+
+lab: .venv/ready  ## JupyterLab on the notebooks; pass it options with ARGS="--no-browser"
+	$(BIN)/layoutlab lab notebooks $(ARGS)
+
+test: lint  ## everything that CI runs
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadscope --nbval --nbval-current-env \
+		--nbval-sanitize-with tests/nbval.cfg tests notebooks
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/ready  ## installs the peers, then prints every ratio
+	$(BIN)/pip install -q -e ".[bench]"
+	$(BIN)/python -m benchmarks
+
+notebooks: .venv/ready  ## rerun the notebooks and keep their new outputs
+	$(BIN)/python -m tests.rerun_notebooks
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@

@@ -1,0 +1,18 @@
+# micromamba create -f environment.yml (or conda env create), in this folder; then `layoutlab lab notebooks`.
+name: layoutlab
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - anywidget>=0.9
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - ml_dtypes>=0.5
+  - numpy>=2.0
+  - pillow>=10
+  - pygments>=2.18
+  - sympy>=1.13
+  - pip
+  - pip:
+      - -e .

@@ -1,0 +1,3 @@
+from layoutlab.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,182 @@
+"""The command line. Each command is a few lines around the library."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import layoutlab as ll
+from layoutlab.errors import Error
+from layoutlab.text import MAX_TEXT, decode
+
+_EXIT = {"proved": 0, "tested": 0, "differs": 1, "unknown": 3}
+_BLOCKED = "#ttg.blocked<{sizePerThread = [1, 2], threadsPerWarp = [8, 4], warpsPerCTA = [1, 1], order = [1, 0]}>"
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read(MAX_TEXT + 1)
+    if len(data) > MAX_TEXT:
+        raise Error(f"<stdin> is larger than the limit of {MAX_TEXT // 2**20} MiB")
+    return decode(data, "<stdin>")
+
+
+def _module(path: str) -> Any:
+    return ll.parse(_standard_input(), name="<stdin>") if path == "-" else ll.load(path)
+
+
+def _progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"\r{done}/{total}" if done < total else "\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*[0-9]{1,18}(\s*[x×,]\s*[0-9]{1,18})*\s*", text):
+        raise argparse.ArgumentTypeError(f"a shape looks like 16x16, not {text!r}")
+    return tuple(map(int, re.findall(r"[0-9]+", text)))
+
+
+def _option(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not key:
+        raise argparse.ArgumentTypeError(f"an option looks like num_warps=8, not {text!r}")
+    number = int(value) if re.fullmatch(r"-?[0-9]{1,18}", value) else value
+    return key.replace("-", "_"), {"true": True, "false": False}.get(value.lower(), number)
+
+
+def _lab(args: argparse.Namespace) -> int:
+    from layoutlab.course.launch import open_course
+
+    open_course(Path(args.folder), port=args.port, browser=not args.no_browser)
+    return 0
+
+
+def _show(args: argparse.Namespace) -> int:
+    text = _standard_input() if args.text == "-" else args.text
+    layout = ll.layout(text, shape=args.shape, kind=args.kind, warp_size=args.warp_size)
+    if args.output is None:
+        from layoutlab.views.table import text_table
+
+        print(f"{layout}\n\n{text_table(layout)}")
+    elif args.output.lower().endswith(".html"):
+        ll.explore(layout).save(args.output)
+    else:
+        from layoutlab.views.display import save
+
+        save(layout, args.output, view=args.view, color=args.color)
+    return 0
+
+
+def _opt(args: argparse.Namespace) -> int:
+    passes = [name.strip() for names in args.passes for name in names.split(",")]
+    trace = ll.run(_module(args.file), passes, **dict(args.option))
+    print(trace.result, end="")
+    if args.explain:
+        print(trace.explain(), file=sys.stderr)
+    if not args.check:
+        return 0
+    verdict = trace.check(progress=_progress)
+    print(verdict, file=sys.stderr)
+    return _EXIT[verdict.status]
+
+
+def _check(args: argparse.Namespace) -> int:
+    if args.before == args.after == "-":
+        raise Error("only one of the two modules can come from standard input")
+    verdict = ll.check(_module(args.before), _module(args.after), function=args.function)
+    print(verdict)
+    return _EXIT[verdict.status]
+
+
+def _report(args: argparse.Namespace) -> int:
+    from layoutlab.analysis.sources import open_kernel
+    from layoutlab.views.report import save
+
+    source = open_kernel(text=_standard_input()) if args.file == "-" else open_kernel(args.file)
+    report = ll.conversions(source, progress=_progress)
+    if args.output:
+        save(report, args.output)
+    else:
+        print(report.to_json() if args.json else report)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    def examples(*lines: str) -> dict[str, Any]:
+        epilog = "examples:\n" + "".join(f"  layoutlab {line}\n" for line in lines)
+        return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter}
+
+    def command(name: str, run: Callable[[argparse.Namespace], int], summary: str, *lines: str) -> Any:
+        sub = commands.add_parser(name, help=summary, description=summary, **examples(*lines))
+        sub.set_defaults(run=run)
+        return sub.add_argument
+
+    convert = "opt kernel.ttir --pass convert-triton-to-tritongpu --option num_warps=8 --explain"
+    parser = argparse.ArgumentParser(
+        prog="layoutlab",
+        description="Which lane holds this element, and why did the compiler do that?\nBad input exits with 2.",
+        **examples("lab", "show '(4,8):(8,1)'", convert, "check before.mlir after.mlir", "report kernel.ttgir"),
+    )
+    parser.add_argument("--version", action="version", version=f"layoutlab {ll.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    add = command("lab", _lab, "open JupyterLab on a copy of the course; never overwrites", "lab", "lab ~/gpu-course")
+    add("folder", nargs="?", default="layoutlab-course", metavar="DIR", help="where the copy lives (%(default)s)")
+    add("--port", type=int, help="the port to listen on, on this machine only")
+    add("--no-browser", action="store_true", help="only print the address")
+
+    add = command(
+        "show",
+        _show,
+        "print a layout's formula and table, or draw it",
+        f"show '{_BLOCKED}' --shape 8x8",
+        "show '((4,8),(2,2)):((32,1),(16,8))' --kind thread_value --shape 16x8 -o fragment.svg",
+        "show - --shape 64x64 -o explorer.html < encoding.txt",
+    )
+    add("text", metavar="TEXT", help="a layout in any notation; - reads standard input")
+    add("--shape", type=_shape, help="the tensor's shape, such as 16x16, where the text has none")
+    add("--kind", choices=("index", "thread_value", "shared"), help="how to read a CuTe layout or an affine map")
+    add("--warp-size", type=int, help="lanes in a warp, where the text doesn't say (32)")
+    add("--view", default="tensor", choices=("tensor", "hardware", "bits"), help="what a picture shows")
+    add("--color", default="lane", help="what a picture is coloured by: lane, warp or register")
+    add("-o", "--output", metavar="FILE", help="a .png, .svg or .pdf picture, or an .html explorer")
+
+    add = command(
+        "opt", _opt, "run passes and print the IR", convert, "opt - --pass canonicalize,cse --check < kernel.mlir"
+    )
+    add("file", metavar="FILE", help="MLIR text; - reads standard input")
+    add("--pass", dest="passes", action="append", required=True, metavar="NAME", help="repeat it for several passes")
+    add("--option", action="append", default=[], type=_option, metavar="K=V", help="an option of one of the passes")
+    add("--check", action="store_true", help="check every step; exits 1 if one differs, 3 if unknown")
+    add("--explain", action="store_true", help="give every step's and refusal's reason on standard error")
+
+    summary = "say whether two modules compute the same; exits 0 if so, 1 if not, 3 if unknown"
+    add = command("check", _check, summary, "check before.mlir after.mlir")
+    add("before", metavar="BEFORE")
+    add("after", metavar="AFTER")
+    add("--function", metavar="NAME", help="compare only this function")
+
+    summary = "list a kernel's layout conversions, with their causes and costs"
+    add = command("report", _report, summary, "report kernel.ttgir", "report dump.log.gz -o report.html")
+    add("file", metavar="FILE", help="GPU IR, a compiler's log, or a Triton cache folder; - reads standard input")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("-o", "--output", metavar="FILE", help="an .html or .json file")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Error, OSError) as error:
+        print(f"layoutlab: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,1 @@
+"""The course: opening a copy of it, and marking its exercises."""
