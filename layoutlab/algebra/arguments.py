@@ -4,6 +4,7 @@ import keyword
 import operator
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,37 @@ def dimension(value: Any, rank: int) -> int:
     if not -rank <= dim < rank:
         raise Error(f"there is no dimension {dim} in a layout of rank {rank}")
     return dim % rank
+
+
+def coordinate(value: Any, sizes: tuple[int, ...]) -> tuple[int, ...]:
+    listed = (value,) if isinstance(value, int | np.integer) else sequence(value, "an element")
+    element = tuple(integer(each, "each coordinate of an element") for each in listed)
+    if len(element) != len(sizes) or not all(0 <= each < limit for each, limit in zip(element, sizes, strict=True)):
+        raise Error(f"{reprlib.repr(element)} is not an element of a tensor of shape {sizes}")
+    return element
+
+
+def reshaped(value: Sequence[Any], old: tuple[int, ...]) -> tuple[int, ...]:
+    """A shape with as many elements as `old`, with a size of -1 worked out."""
+    sizes = [integer(each, "each size in a shape") for each in value]
+    if sizes.count(-1) == 1:
+        known = prod(shape([each for each in sizes if each != -1]))
+        sizes[sizes.index(-1)] = max(prod(old) // known, 1)
+    new = shape(sizes)
+    if prod(new) != prod(old):
+        raise Error(f"can't reshape {old}, which has {prod(old):,} elements, to {tuple(value)}")
+    return new
+
+
+def broadcast(slot: Mapping[str, Any]) -> tuple[int, ...]:
+    """The shape that the arrays of a call broadcast to."""
+    shapes = {name: np.shape(value) for name, value in slot.items() if np.ndim(value)}
+    try:
+        sizes = np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        raise Error(f"the inputs' arrays don't broadcast together: their shapes are {shapes}") from None
+    within_limit(prod(sizes), "slots")
+    return sizes
 
 
 def spread(values: tuple[Any, ...]) -> Sequence[Any]:

@@ -59,6 +59,16 @@ def divide(pivots: Pivots, vector: int) -> tuple[int, int]:
     return picked, rest
 
 
+def right_inverse(pivots: Pivots) -> list[int]:
+    """For each bit, the least `x` that gives it alone. The pivots must span every bit below the highest."""
+    solutions: list[int] = []
+    for bit in range(len(pivots)):
+        vector, sources = pivots[bit + 1]
+        lower = vector ^ 1 << bit
+        solutions.append(sources ^ apply(solutions, lower) if lower else sources)
+    return solutions
+
+
 def rank(vectors: Iterable[int]) -> int:
     return len(eliminate(vectors)[0])
 

@@ -27,11 +27,12 @@ Columns = dict[str, tuple[int, ...]]
 
 
 class Linear(Map):
-    __slots__ = ("columns",)
+    __slots__ = ("_formula", "columns")
 
     def __init__(self, columns: Columns, shape: Shape, inputs: dict[str, int] | None = None) -> None:
         self.columns = columns
         self.shape = shape
+        self._formula: Formula | None = None
         self.inputs = inputs or {name: 1 << len(bits) for name, bits in columns.items()}
 
     def at(self, slot: Mapping[str, Value]) -> tuple[Sequence[Value], Value]:
@@ -46,7 +47,9 @@ class Linear(Map):
     def formula(self) -> Formula:
         from layoutlab.algebra.runs import bit_formula
 
-        return Formula(tuple(bit_formula(self.along(dim)) for dim in range(len(self.shape))))
+        if self._formula is None:
+            self._formula = Formula(tuple(bit_formula(self.along(dim)) for dim in range(len(self.shape))))
+        return self._formula
 
     def table(self) -> np.ndarray:
         arguments.within_limit(self.slots, "slots")

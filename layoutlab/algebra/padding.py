@@ -68,7 +68,26 @@ def checked(pairs: Any) -> Padding:
         if len(arguments.sequence(pair, "each (interval, pad) pair")) != 2:
             raise Error(f"padding is a list of (interval, pad) pairs, and {pair} is no pair")
         padding.append((arguments.size(pair[0], "an interval"), arguments.size(pair[1], "a pad")))
-    for (small, _), (large, _) in pairwise(sorted(padding)):
-        if large % small:
-            raise Error(f"each interval of padding must divide the next larger one, but {small} doesn't divide {large}")
+    if not is_chain(intervals := sorted(interval for interval, _ in padding)):
+        raise Error(f"each interval of padding must divide the next larger one, which {intervals} don't")
     return tuple(padding)
+
+
+def is_chain(divisors: Sequence[int]) -> bool:
+    return not any(large % small for small, large in pairwise(divisors))
+
+
+def floor_terms(line: np.ndarray, held: Value = True, modulus: int = 0) -> tuple[list[tuple[int, int]], bool]:
+    """Undo `pad`: (divisor, factor) pairs whose `factor * (x // divisor)` add up to `line[x]`, and whether they do.
+
+    The line starts at 0. Each place where the sum so far goes wrong gives the next pair.
+    """
+    positions, rest = np.arange(len(line)), line.copy()
+    terms: list[tuple[int, int]] = []
+    while (wrong := ((rest % modulus if modulus else rest) != 0) & held).any():
+        if len(terms) > len(line).bit_length() + 4:
+            return terms, False
+        divisor = int(wrong.argmax())
+        terms.append((divisor, int(rest[divisor])))
+        rest -= rest[divisor] * (positions // divisor)
+    return terms, True

@@ -19,7 +19,7 @@ def substitute(
 ) -> Formula:
     """`formula` at `values`, which are formulas in `inputs`; it holds something only under `conditions` too."""
     replacements = {symbol(name): sympy.S.Zero + value for name, value in values.items()}
-    exprs = tuple(tidy(expr.xreplace(replacements), inputs) for expr in formula.exprs)
+    exprs = tuple(tidy((sympy.S.Zero + expr).xreplace(replacements), inputs) for expr in formula.exprs)
     inherited = [] if formula.where is None else [formula.where.xreplace(replacements)]
     where = tidy(sympy.And(*inherited, *(part for part in conditions if part is not None)), inputs)
     return Formula(exprs, None if where == sympy.true else where)

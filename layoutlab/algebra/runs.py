@@ -9,6 +9,8 @@ Only runs that land on the same bits need XOR.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import sympy
@@ -32,6 +34,19 @@ def bit_formula(columns: Mapping[str, Sequence[int]]) -> sympy.Expr:
         else:
             clusters.append([run])
     return sympy.Add(*map(_overlapping, clusters))
+
+
+def vanishing(columns: Mapping[str, Sequence[int]]) -> sympy.Basic | None:
+    """The condition for the columns of the set bits to cancel, or None where they always do."""
+    support = reduce(or_, (column for bits in columns.values() for column in bits), 0)
+    if not support:
+        return None
+    places = [place for place in range(support.bit_length()) if support >> place & 1]
+    packed = {
+        name: [sum((column >> place & 1) << bit for bit, place in enumerate(places)) for column in bits]
+        for name, bits in columns.items()
+    }
+    return sympy.And(*(sympy.Eq(term.as_coeff_Mul()[1], 0) for term in sympy.Add.make_args(bit_formula(packed))))
 
 
 def _runs(name: str, columns: Sequence[int]) -> Iterator[_Run]:

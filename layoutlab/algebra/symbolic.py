@@ -5,6 +5,7 @@ linear, and becomes a bit matrix; on 24 lanes it stays a formula, which numpy ev
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from math import prod
 from typing import Any
 
@@ -17,6 +18,8 @@ from layoutlab.algebra.expressions import bit_columns, bounds, checked, evaluate
 from layoutlab.algebra.maps import Formula, Map, Shape, Value, describe_shape, describe_slot, grid, unravel
 from layoutlab.algebra.tables import as_linear
 from layoutlab.errors import Error
+
+_SHORT = 120
 
 
 class Symbolic(Map):
@@ -41,16 +44,30 @@ def from_exprs(exprs: Any, shape: Shape | None, where: Any, inputs: dict[str, in
     if shape is not None and len(shape) != len(listed):
         raise Error(f"there are {len(listed)} formulas, but the shape {describe_shape(shape)} has rank {len(shape)}")
     formula = Formula(tuple(_coordinate(expr, inputs) for expr in listed), _condition(where, inputs))
-    return from_formula(formula, inputs, shape)
-
-
-def from_formula(formula: Formula, inputs: dict[str, int], shape: Shape | None) -> Map:
-    """The best representation of checked formulas."""
     if proved := _proved_linear(formula, inputs, shape):
         return proved
     sizes = [_extent(formula, dim, inputs, shape) for dim in range(len(formula.exprs))]
-    result = Symbolic(formula, inputs, tuple(sizes))
-    return as_linear(result) or result
+    return derived(formula, inputs, tuple(sizes))
+
+
+def derived(formula: Formula, inputs: dict[str, int], shape: Shape) -> Map:
+    """The best representation of formulas that are known to stay within the shape."""
+    for expr in formula.exprs:
+        bounds(expr, inputs)
+    if formula.where is not None and _always(formula.where, inputs):
+        formula = Formula(formula.exprs)
+    result = Symbolic(formula, inputs, shape)
+    return _proved_linear(formula, inputs, shape) or as_linear(result) or result
+
+
+def is_short(formula: Formula) -> bool:
+    """Whether to build on this formula: each substitution multiplies the length."""
+    nodes = (
+        node
+        for part in (*formula.exprs, sympy.true if formula.where is None else formula.where)
+        for node in sympy.preorder_traversal(part)
+    )
+    return next(islice(nodes, _SHORT, None), None) is None
 
 
 def _coordinate(expr: object, inputs: dict[str, int]) -> sympy.Expr:
@@ -66,9 +83,12 @@ def _condition(where: object, inputs: dict[str, int]) -> sympy.Basic | None:
     if not isinstance(where, Boolean) or isinstance(where, sympy.Symbol):
         raise Error(f"where must be a condition such as ll.lane < 16, not {where}; for equality, use sympy.Eq, not ==")
     condition = checked(where, inputs)
+    return None if _always(condition, inputs) else condition
+
+
+def _always(condition: sympy.Basic, inputs: dict[str, int]) -> bool:
     used = _used(inputs, condition)
-    always = prod(used.values()) <= arguments.TABLE_LIMIT and np.all(evaluate(condition, grid(used)))
-    return None if always else condition
+    return prod(used.values()) <= arguments.TABLE_LIMIT and bool(np.all(evaluate(condition, grid(used))))
 
 
 def _used(inputs: dict[str, int], *exprs: sympy.Basic) -> dict[str, int]:

@@ -61,10 +61,17 @@ class _Integral(sympy.Function):
         return None  # else sympy looks for a function of the same name in mpmath
 
 
+class _Precedence(int):
+    """A factor gets brackets in text, where sympy asks `<=`, but no second pair in LaTeX, where it asks `<`."""
+
+    def __lt__(self, level: int) -> bool:
+        return level != PRECEDENCE["Mul"] and int(self) < level
+
+
 class _Infix(_Integral):
     sign: str
     # As low as a sum's, or sympy prints -(x // 4) as -x // 4.
-    precedence = PRECEDENCE["Add"]
+    precedence = _Precedence(PRECEDENCE["Add"])
 
     def _sympystr(self, printer: Any) -> str:
         return f" {self.sign} ".join(_bracket(printer._print(arg), arg, "(", ")") for arg in self.args)
@@ -73,14 +80,16 @@ class _Infix(_Integral):
         return f"({self._sympystr(printer)})"
 
     def _typeset(self, printer: Any, sign: str, exp: str | None) -> str:
-        """As `_sympystr`; a floor has brackets of its own."""
+        """In brackets unless it is the whole formula: sympy would put none round a term of a sum."""
         operands = (
             printer._print(arg)
-            if isinstance(arg, FloorDiv)
+            if isinstance(arg, _Infix)
             else _bracket(printer._print(arg), arg, r"\left(", r"\right)")
             for arg in self.args
         )
-        text = rf"\left({sign.join(operands)}\right)"
+        text = sign.join(operands)
+        if printer._print_level > 1:
+            text = rf"\left({text}\right)"
         return f"{text}^{{{exp}}}" if exp else text
 
 
@@ -132,7 +141,7 @@ class Xor(_Infix):
     """The bitwise exclusive or of any number of integers."""
 
     sign = "^"
-    precedence = PRECEDENCE["Xor"]
+    precedence = _Precedence(PRECEDENCE["Xor"])
 
     @classmethod
     def eval(cls, *args: sympy.Expr) -> sympy.Expr | None:

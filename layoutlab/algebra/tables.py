@@ -4,23 +4,24 @@
 nothing. Its formula is recovered when somebody asks for it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from layoutlab.algebra import arguments, linear
 from layoutlab.algebra.maps import Formula, Map, Shape, Value, describe_shape, flatten, unravel
+from layoutlab.algebra.padding import Padding, floor_terms, is_chain
 from layoutlab.errors import Error
 
 _THREAD_INPUTS = ("register", "lane", "warp", "block")
 
 
 class Table(Map):
-    __slots__ = ("_elements", "_formula", "derivation")
+    __slots__ = ("_elements", "_formula")
 
     def __init__(self, elements: np.ndarray, inputs: dict[str, int], shape: Shape) -> None:
-        self._elements = np.asarray(elements, order="C").reshape(tuple(inputs.values()))
+        self._elements = np.asarray(elements, np.int64, order="C").reshape(tuple(inputs.values()))
         self._elements.flags.writeable = False
         self._formula: Formula | None = None
         self.inputs = inputs
@@ -73,7 +74,7 @@ def tabulated(elements: np.ndarray, inputs: dict[str, int], shape: Shape) -> Map
 
 def from_table(array: Any, names: Any, shape: Shape | None) -> Map:
     table = arguments.integer_array(array, "a table")
-    if table.ndim == 1:
+    if table.ndim == 1 and not (isinstance(names, Sized) and len(names) == 0):
         table = table[:, None]
     if not table.ndim or not table.size:
         raise Error("a table needs one axis an input and a last axis for the coordinate, none of them empty")
@@ -89,6 +90,21 @@ def from_table(array: Any, names: Any, shape: Shape | None) -> Map:
     if len(shape) != len(reach) or any(needed > size for needed, size in zip(reach, shape, strict=True)):
         raise Error(f"the table's coordinates span {describe_shape(reach)}, which doesn't fit {describe_shape(shape)}")
     return tabulated(np.array(flatten(coordinate, held, inputs, shape)), inputs, shape)
+
+
+def without_padding(source: Map) -> tuple[Map, Padding] | None:
+    """The layout underneath and its padding, where the holes along `offset` are regular enough to be that."""
+    if not isinstance(source, Table) or "offset" not in source.inputs:
+        return None
+    axis = list(source.inputs).index("offset")
+    held = np.moveaxis(source.flat() >= 0, axis, 0).reshape(source.inputs["offset"], -1).any(axis=1)
+    if held.all() or not (held[0] and held[-1]):
+        return None
+    kept = np.flatnonzero(held)
+    pairs, complete = floor_terms(kept - np.arange(len(kept)))
+    if not (complete and is_chain([interval for interval, _ in pairs]) and all(amount > 0 for _, amount in pairs)):
+        return None
+    return tabulated(source.flat().take(kept, axis), source.inputs | {"offset": len(kept)}, source.shape), tuple(pairs)
 
 
 def _inputs(names: Any, axes: Shape) -> dict[str, int]:
