@@ -27,7 +27,7 @@ def plot_banks(
     access: int | None = None,
     ax: Axes | None = None,
     title: str | None = None,
-    labels: bool | None = None,
+    labels: bool | None = True,
 ) -> Figure:
     """`access` numbers one of `conflicts.accesses`; left out, it is the first of the worst."""
     accesses = conflicts.accesses
@@ -46,7 +46,7 @@ def plot_banks(
 
 
 def plot_access(
-    access: Access, *, ax: Axes | None = None, title: str | None = None, labels: bool | None = None
+    access: Access, *, ax: Axes | None = None, title: str | None = None, labels: bool | None = True
 ) -> Figure:
     return draw(_picture(access), ax, title, labels)
 

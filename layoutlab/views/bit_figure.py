@@ -27,7 +27,7 @@ def bit_picture(layout: Layout) -> Picture:
         (Wording(lambda cell: "1" if matrix[cell] else "·"),),
         regions=dims * len(names) + inputs,
         ticks={
-            "coordinate bit": [f"dim{dim} bit {bit}" for dim, bit in rows],
+            "coordinate bit": [f"{layout.outputs[dim]} bit {bit}" for dim, bit in rows],
             "input bit": [f"{names[which]} bit {bit}" for which, bit in columns],
         },
     )

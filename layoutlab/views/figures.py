@@ -30,7 +30,8 @@ def plot(thing: object, other: object = None, **options: Any) -> Figure:
     """Draw a layout, two layouts side by side, a conversion, bank conflicts or an instruction.
 
     All take `ax`, `title` and `labels`. A layout also takes `view`, `color`, `window` and `element`; two layouts
-    `names`, `color` and `window`; a conversion `color` and `window`; bank conflicts `access`; an instruction `color`.
+    `names`, `color` and `window`; a conversion `color` and `window`; bank conflicts `access`; an instruction `block`
+    and `color`.
     """
     things = (thing,) if other is None else (thing, other)
     for kinds, plotter in _PLOTTERS.items():

@@ -163,13 +163,14 @@ def _table(rows: Rows, scale: Scale, room: Size) -> Table:
         plans = (Plan(folded, scale, across) for across in choices)
         return min(plans, key=lambda plan: max(plan.size.width / share.width, plan.size.height / share.height))
 
-    return Table([[folded and best(folded) for folded in row] for row in rows])
+    return Table([[best(folded) if folded else None for folded in row] for row in rows])
 
 
 def _label_scales(foldeds: Sequence[Folded], wording: int) -> Iterator[Scale]:
     texts = [text.split("\n") for folded in foldeds for text in set(folded.texts(wording))]
-    width = max(len(line) for lines in texts for line in lines) * ADVANCE + 0.65
-    height = max(map(len, texts)) * LEADING + 0.45
+    marked = any(mark.symbol != "cross" and mark.where.any() for folded in foldeds for mark in folded.grid.marks)
+    width = max(len(line) for lines in texts for line in lines) * ADVANCE + 0.7 + 0.3 * marked
+    height = max(map(len, texts)) * LEADING + 0.45 + 0.2 * marked
     for font in _LABEL_SIZES:
         tight = Size(whole_pixels(width * font / 72), whole_pixels(height * font / 72))
         if max(tight) < 1.5 * min(tight):

@@ -48,7 +48,7 @@ def fold(grid: Grid) -> Folding:
             return Axis(name, lambda position: ticks[name][values[position]], named=True)
         return Axis(name, lambda position: str(values[position]))
 
-    cells = np.arange(prod(map(len, ranges)), dtype=np.int32)
+    cells: Integers = np.arange(prod(map(len, ranges)), dtype=np.int32)
     long = [which for which, values in enumerate(ranges) if len(values) > 1]
     if grid.row_length and len(cells) // len(ranges[-1]) <= MAX_PANELS:
         lines = _wrapped_lines(cells.reshape(-1, len(ranges[-1])), names[-1], ranges[-1].start, grid.row_length)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D, AffineDeltaTransform
+from matplotlib.transforms import Affine2D, AffineDeltaTransform, Transform
 from numpy.typing import ArrayLike
 
 from layoutlab.views import palette
@@ -66,6 +66,11 @@ def outline(text: str) -> Path:
     return Path(np.concatenate(vertices), np.concatenate(codes))
 
 
+def lengths(ax: Axes) -> Transform:
+    """From lengths in the axes' units to pixels."""
+    return AffineDeltaTransform(cast(Affine2D, ax.transData))
+
+
 class Labels(PathCollection):
     """`texts`, centred at `centres`, in black or white to suit `fill`. They grow and shrink with their cells."""
 
@@ -83,5 +88,5 @@ class Labels(PathCollection):
             snap=False,
             zorder=4,
         )
-        self.set_transform(Affine2D().scale(em[0], -em[1]) + AffineDeltaTransform(ax.transData))
+        self.set_transform(Affine2D().scale(em[0], -em[1]) + lengths(ax))
         self.texts = tuple(texts)

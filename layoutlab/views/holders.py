@@ -1,6 +1,6 @@
 """A layout's table, read both ways: the element in each slot, and the slots that hold each element.
 
-Inputs are put outermost first (block, warp, lane, register), so an element's first holder is in its lowest thread.
+Inputs are put outermost first (block, warp, lane, register), which is how pictures nest them.
 """
 
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class Holders:
             self.kind, order = "memory", [name for name in reversed(MEMORY_INPUTS) if name in counted]
         self.inputs = {name: counted[name] for name in order}
         self.sizes = tuple(self.inputs.values())
-        self.dims = tuple(f"dim{dim}" for dim in range(len(self.shape)))
+        self.dims = layout.outputs
 
     def __str__(self) -> str:
         """The inputs in words: "4 warps × 32 lanes × 8 registers"."""
@@ -75,14 +75,14 @@ class Holders:
     @cached_property
     def _by_element(self) -> tuple[Integers, Integers]:
         """The slots, sorted by element, and where each element's slots start among them."""
-        self.check_size()
         flat = self.elements.ravel()
         return np.argsort(flat, kind="stable"), np.cumsum(np.bincount(flat + 1, minlength=prod(self.shape) + 1))
 
     @cached_property
     def counts(self) -> Integers:
         """How many slots hold each element."""
-        return np.diff(self._by_element[1]).reshape(self.shape)
+        self.check_size()
+        return self.layout.owner_counts()
 
     @cached_property
     def copies(self) -> Integers:
@@ -93,10 +93,9 @@ class Holders:
     @cached_property
     def first(self) -> dict[str, Integers]:
         """For each input, its value in the first slot that holds each element, or -1."""
-        slots, starts = self._by_element
-        first = slots[np.minimum(starts[:-1], len(slots) - 1)].reshape(self.shape)
-        values = maps.unravel(first, self.sizes)
-        return {name: np.where(self.counts > 0, value, -1) for name, value in zip(self.inputs, values, strict=True)}
+        self.check_size()
+        owners = dict(zip(self.layout.inputs, np.moveaxis(self.layout.first_owners(), -1, 0), strict=True))
+        return {name: owners[name] for name in self.inputs}
 
     def every(self, element: Cell) -> dict[str, str]:
         """All the holders of an element, input by input; the first alone, unless every combination holds it."""

@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from layoutlab.algebra.arguments import integer
+from layoutlab.errors import Error
 from layoutlab.hardware.instructions import Instruction
 from layoutlab.views.grid import Grid, Picture, Swatches, dimensions
 from layoutlab.views.holders import Holders
@@ -19,11 +21,16 @@ _MATRIX_ROWS = 8
 def plot_instruction(
     instruction: Instruction,
     *,
+    block: int | None = None,
     color: str | None = None,
     ax: Axes | None = None,
     title: str | None = None,
     labels: bool | None = None,
 ) -> Figure:
+    """`block` chooses one of the independent products of a multi-block instruction."""
+    if block is not None and not 0 <= integer(block, "block") < instruction.blocks:
+        raise Error(f"block is from 0 to {instruction.blocks - 1} for {instruction.name}, not {block}")
+    window = None if block is None or instruction.blocks == 1 else slice(block, block + 1)
     operands = instruction.operands
     product = "b" in operands
     same_result = product and operands["c"] == operands["d"]
@@ -36,13 +43,19 @@ def plot_instruction(
         heading = "C and D" if same_result and name == "c" else name.upper() if len(name) == 1 else name
         place = ", in shared memory" * (holders.kind == "memory")
         size = dimensions(layout.shape[-2:])
-        grids[name] = replace(grid, names=axes, title=f"{heading}: {size} {instruction.types[name]}{place}")
+        grids[name] = replace(grid, names=axes, title=f"{heading}: {size} {instruction.types[name]}{place}").within(
+            window
+        )
         swatches.append(key)
     subtitle = f"{', '.join(instruction.archs)}; {instruction.warp_size} lanes"
     if not product:
         rows: list[list[Grid | None]] = [[_moved(grid, name) for name, grid in grids.items()]]
     else:
-        subtitle += "; D = A @ B + C" + f", in each of {instruction.blocks} blocks" * (instruction.blocks > 1)
+        subtitle += (
+            "; D = A @ B + C"
+            + f", in {'each' if block is None else f'block {block}'} of {instruction.blocks} blocks"
+            * (instruction.blocks > 1)
+        )
         result = [] if same_result else [grids["d"]]
         rows = [[None, grids["b"], *[None] * len(result)], [grids["a"], grids["c"], *result]]
     notes = ["registers are counted in elements, not in 32-bit words"]

@@ -12,12 +12,13 @@ from layoutlab.views import palette
 from layoutlab.views.fitting import Plan, Size, whole_pixels
 from layoutlab.views.glyphs import ADVANCE, Labels, plain, text_width, wrapped
 from layoutlab.views.grid import Swatches, Symbol
-from layoutlab.views.painting import borders, draw_image, draw_symbols, hatching, is_hatched
+from layoutlab.views.painting import borders, draw_image, draw_symbols, is_overlaid
 
 _LINE = 28 / 144  # inches: the side of a swatch, and the unit of the key's axes
 _FONT = 8.5
 _SWATCH_FONT = 7.5
 _SPACE = 0.3  # between entries, in lines
+_OVERLAYS = {"frame": "; where cells are small, all others are faded", "corner": "; small cells are striped"}
 
 
 class _Entry(NamedTuple):
@@ -25,11 +26,10 @@ class _Entry(NamedTuple):
 
     text: str
     symbol: Symbol | None = None
-    hatched: bool = False
 
     @property
     def indent(self) -> float:
-        return 0 if self.symbol is None else 2.6 if self.hatched else 1.4
+        return 0 if self.symbol is None else 1.4
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ class Key:
 
     @classmethod
     def of(cls, plans: Sequence[Plan], swatches: Sequence[Swatches], notes: Sequence[str], width: float) -> "Key":
-        hatched: dict[tuple[str, Symbol], bool] = {}
-        for plan in plans:
-            for mark in plan.folded.grid.marks:
-                if mark.where.any():
-                    said = (mark.meaning, mark.symbol)
-                    hatched[said] = hatched.get(said, False) or is_hatched(mark, plan)
-        entries = [_Entry(*said, hatch) for said, hatch in hatched.items()]
+        marks = [(mark, plan) for plan in plans for mark in plan.folded.grid.marks if mark.where.any()]
+        overlaid = {mark.meaning for mark, plan in marks if is_overlaid(mark, plan)}
+        entries = [
+            _Entry(mark.meaning + _OVERLAYS[mark.symbol] if mark.meaning in overlaid else mark.meaning, mark.symbol)
+            for mark, _ in marks
+        ]
         ruled = [plan for plan in plans if any(len(borders(plan, cells)) for cells in plan.folded.folding.cells)]
         notes = [*notes, *(plan.folded.grid.regions_meaning for plan in ruled)]
-        return cls(_distinct(swatches), entries + [_Entry(note) for note in dict.fromkeys(notes) if note], width)
+        entries += [_Entry(note) for note in notes if note and not any(other.startswith(f"{note},") for other in notes)]
+        return cls(_distinct(swatches), list(dict.fromkeys(entries)), width)
 
     @property
     def size(self) -> Size:
@@ -77,7 +77,7 @@ class Key:
             y = self._paint_strip(ax, strip, y) + _SPACE
         for entry in self.entries:
             if entry.symbol:
-                _paint_symbol(ax, entry.symbol, entry.hatched, y)
+                _paint_symbol(ax, entry.symbol, y)
             style = plain(_FONT, palette.INK if entry.symbol else palette.FAINT_INK)
             ax.text(entry.indent, y + 0.2, "\n".join(self._lines(entry)), ha="left", va="top", **style)
             y += self._height(entry)
@@ -106,10 +106,7 @@ def _distinct(swatches: Sequence[Swatches]) -> list[Swatches]:
     return kept
 
 
-def _paint_symbol(ax: Axes, symbol: Symbol, hatched: bool, y: float) -> None:
+def _paint_symbol(ax: Axes, symbol: Symbol, y: float) -> None:
     ground = np.array([[palette.NOTHING if symbol == "cross" else (222, 222, 222)]], np.uint8)
     draw_image(ax, ground, (0, 1, y + 1, y), gid="sample")
-    draw_symbols(ax, symbol, [(0.5, y + 0.5)])
-    if hatched:
-        for pixels in (ground, hatching(symbol, np.ones((28, 28), bool))):
-            draw_image(ax, pixels, (1.2, 2.2, y + 1, y), gid="sample")
+    draw_symbols(ax, symbol, [(0.5, y + 0.5)], Size(_LINE, _LINE))

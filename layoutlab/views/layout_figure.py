@@ -64,7 +64,7 @@ def tensor_view(holders: Holders, color: str | None = None, element: str | None 
     """A cell for each element, coloured and labelled by the first slot that holds it."""
     counts, first = holders.counts, holders.first
     coordinate = dict(zip(holders.dims, np.indices(holders.shape, sparse=True), strict=True))
-    color = color if color is not None else _usual_input(holders)
+    color = _chosen(holders, color) or _usual_input(holders)
     fill, swatches = _colored(holders, color, element, coordinate | first, counts > 0)
 
     def wording(text: Callable[[tuple[int, ...]], str], meaning: str) -> Wording:
@@ -95,22 +95,17 @@ def hardware_view(holders: Holders, color: str | None = None, element: str | Non
     elements, copies = holders.elements, holders.copies
     slot = dict(zip(holders.inputs, np.indices(holders.sizes, sparse=True), strict=True))
     coordinate = dict(zip(holders.dims, maps.unravel(np.maximum(elements, 0), holders.shape), strict=True))
-    if color is None:
-        by_element = holders.kind != "threads" and holders.dims
-        color = (
-            holders.dims[_first_row(holders)[0] if holders.kind == "memory" else 0]
-            if by_element
-            else _usual_input(holders)
-        )
-        values = slot | coordinate
-    else:
+    if color := _chosen(holders, color):
         values = coordinate | slot
+    else:
+        color, values = _usual_output(holders), slot | coordinate
     fill, swatches = _colored(holders, color, element, values, elements >= 0)
     marks = (
         Mark("corner", copies > 1, _replication(copies)),
         Mark("cross", elements < 0, "padding" if holders.kind == "memory" else "holds nothing"),
     )
-    label = Wording(holders.element_label, f"a label is the element: {', '.join(holders.dims)}")
+    noun = "value" if holders.kind == "map" else "element"
+    label = Wording(holders.element_label, f"a label is the {noun}: {', '.join(holders.dims)}")
     row = _first_row(holders)[1] if holders.kind == "memory" else None
     grid = Grid(tuple(holders.inputs), fill, (label,), marks, row_length=row)
     if (
@@ -121,6 +116,27 @@ def hardware_view(holders: Holders, color: str | None = None, element: str | Non
     ):
         grid = replace(grid, sideways=True)
     return grid, swatches
+
+
+def _chosen(holders: Holders, color: object) -> str | None:
+    """The user's colour. "lane" is everyone's default, so a layout without lanes takes it as no choice."""
+    memory, threads = holders.kind == "memory", holders.kind == "threads"
+    choices = [*holders.layout.inputs, *holders.dims, *["bank"] * memory, *(LETTERS if threads else ())]
+    if isinstance(color, str) and color in choices:
+        return color
+    if color is None or (isinstance(color, str) and color == "lane"):
+        return None
+    known = ", ".join(dict.fromkeys(choices))
+    raise Error(f"this layout can be coloured by {known}; not {color!r:.60}{suggestion(str(color), choices)}")
+
+
+def _usual_output(holders: Holders) -> str:
+    """Lanes keep their colours; otherwise the dimension that shows where elements went."""
+    if holders.kind == "threads" or not holders.dims:
+        return _usual_input(holders)
+    if holders.kind == "memory":
+        return holders.dims[_first_row(holders)[0]]
+    return "lane" if "lane" in holders.dims else holders.dims[0]
 
 
 def _usual_input(holders: Holders) -> str:
@@ -152,12 +168,6 @@ def _colored(
     """`values` has every input and dimension, at each cell."""
     sizes = dict(zip(holders.dims, holders.shape, strict=True)) | holders.layout.inputs
     memory = holders.kind == "memory"
-    choices = [*sizes, *["bank"] * memory, *(LETTERS if holders.kind == "threads" else ())]
-    if isinstance(color, str) and color == "lane" and color not in choices and not holders.inputs:
-        choices.append(color)
-    if not isinstance(color, str) or color not in choices:
-        known = ", ".join(dict.fromkeys(choices))
-        raise Error(f"this layout can be coloured by {known}; not {color!r:.60}{suggestion(str(color), choices)}")
     if (element is None) == (memory and color == "bank"):
         raise Error('color="bank" and element="f16" (or another type) go together, on a shared-memory layout')
 

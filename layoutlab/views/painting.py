@@ -11,27 +11,19 @@ from matplotlib.collections import PathCollection
 from matplotlib.image import AxesImage
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
-from matplotlib.transforms import AffineDeltaTransform
 from numpy.typing import ArrayLike, NDArray
 
 from layoutlab.views import palette
-from layoutlab.views.fitting import DPI, TICK_SIZE, Plan
+from layoutlab.views.fitting import DPI, TICK_SIZE, Plan, Size
 from layoutlab.views.folding import Axis
-from layoutlab.views.glyphs import Labels, plain
+from layoutlab.views.glyphs import Labels, lengths, plain
 from layoutlab.views.grid import Integers, Mark, Symbol
 
-_SYMBOLS = {
-    "corner": Path([(0.5, -0.5), (0.5, -0.22), (0.22, -0.5), (0.5, -0.5)], closed=True),
-    "cross": Path([(-0.3, -0.3), (0.3, 0.3), (-0.3, 0.3), (0.3, -0.3)], [Path.MOVETO, Path.LINETO] * 2),
-    "frame": Path([(-0.46, -0.46), (0.46, -0.46), (0.46, 0.46), (-0.46, 0.46), (-0.46, -0.46)], closed=True),
-}
-_STYLES = {  # face, edge, line width
-    "corner": (palette.INK, "white", 0.3),
-    "cross": ("none", "#999999", 0.7),
-    "frame": ("none", "#b00020", 1.3),
-}
-_SYMBOL_PIXELS = 12  # the smallest cell that takes a symbol; smaller ones are hatched
-_MAX_TICKS = 34
+_RED = "#b00020"
+_VEIL = np.array((255, 255, 255, 200), np.uint8)
+_STRIPE = np.array((26, 26, 26, 200), np.uint8)
+_SYMBOL_PIXELS = 12  # the smallest cell that takes a symbol; smaller ones get an overlay
+_MAX_TICKS = 32
 
 
 def paint(ax: Axes, plan: Plan) -> None:
@@ -43,10 +35,10 @@ def paint(ax: Axes, plan: Plan) -> None:
         _rule(ax, plan, cells, x, y)
         centres[cells, 0], centres[cells, 1] = x + np.arange(cells.shape[1]), y + np.arange(len(cells))[:, None]
     for mark in grid.marks:
-        if is_hatched(mark, plan):
-            _hatch(ax, plan, mark)
+        if is_overlaid(mark, plan):
+            _overlay(ax, plan, mark)
         elif _takes_symbols(plan) and mark.where.any():
-            draw_symbols(ax, mark.symbol, centres[:-1][mark.where.ravel()])
+            draw_symbols(ax, mark.symbol, centres[:-1][mark.where.ravel()], cell)
     if plan.scale.wording is not None:
         em = (plan.scale.font / 72 / cell.width, plan.scale.font / 72 / cell.height)
         ax.add_collection(Labels(ax, plan.folded.texts(plan.scale.wording), centres[:-1], fill[:-1], em), autolim=False)
@@ -66,12 +58,23 @@ def draw_image(ax: Axes, pixels: palette.Colors, extent: tuple[float, float, flo
     ax.add_image(image)
 
 
-def draw_symbols(ax: Axes, symbol: Symbol, centres: ArrayLike) -> None:
-    face, edge, width = _STYLES[symbol]
-    symbols = PathCollection(
-        [_SYMBOLS[symbol]], offsets=centres, offset_transform=ax.transData, zorder=3, gid=symbol, clip_on=False
-    )
-    symbols.set(transform=AffineDeltaTransform(ax.transData), facecolor=face, edgecolor=edge, linewidth=width)
+def draw_symbols(ax: Axes, symbol: Symbol, centres: ArrayLike, cell: Size) -> None:
+    """`cell` is the size in inches of one unit of the axes."""
+    x, y = min(cell) / cell.width, min(cell) / cell.height  # the shorter side, in units across and down
+    if symbol == "corner":
+        path = Path([(0.5, -0.5), (0.5, 0.25 * y - 0.5), (0.5 - 0.25 * x, -0.5), (0.5, -0.5)], closed=True)
+        style = {"facecolor": palette.INK, "edgecolor": "white", "linewidth": 0.3}
+    elif symbol == "cross":
+        path = Path(
+            np.multiply([(-1, -1), (1, 1), (-1, 1), (1, -1)], (0.3 * x, 0.3 * y)), [Path.MOVETO, Path.LINETO] * 2
+        )
+        style = {"facecolor": "none", "edgecolor": "#999999", "linewidth": 0.7}
+    else:
+        corners = np.multiply([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], (0.5 - 0.045 * x, 0.5 - 0.045 * y))
+        path = Path(corners, closed=True)
+        style = {"facecolor": "none", "edgecolor": _RED, "linewidth": min(1.5, 0.4 + 3.5 * min(cell))}
+    symbols = PathCollection([path], offsets=centres, offset_transform=ax.transData, zorder=3, gid=symbol)
+    symbols.update({"transform": lengths(ax), "clip_on": False, **style})
     ax.add_collection(symbols, autolim=False)
 
 
@@ -79,24 +82,24 @@ def _takes_symbols(plan: Plan) -> bool:
     return round(min(plan.scale.cell) * DPI) >= _SYMBOL_PIXELS
 
 
-def is_hatched(mark: Mark, plan: Plan) -> bool:
-    """Empty cells need no hatching, being blank; nor does a mark on every cell, which the key states in words."""
+def is_overlaid(mark: Mark, plan: Plan) -> bool:
+    """Empty cells need no overlay, being blank; nor does a mark on every cell, which the picture states in words."""
     return not _takes_symbols(plan) and mark.symbol != "cross" and bool(mark.where.any()) and not mark.where.all()
 
 
-def hatching(symbol: Symbol, where: NDArray[np.bool_]) -> palette.Colors:
-    """Diagonal stripes over the pixels `where`, clear elsewhere."""
+def _overlay_pixels(symbol: Symbol, where: NDArray[np.bool_]) -> palette.Colors:
+    """For a frame, a veil over all but `where`; for a corner, stripes over `where`."""
+    if symbol == "frame":
+        return ~where[..., None] * _VEIL
     rows, columns = np.ogrid[: where.shape[0], : where.shape[1]]
-    stripes = (rows + columns if symbol == "frame" else rows - columns) % 6 < 2
-    color = np.array((176, 0, 32, 255) if symbol == "frame" else (26, 26, 26, 190), np.uint8)
-    return (where & stripes)[..., None] * color
+    return (where & ((rows - columns) % 6 == 0))[..., None] * _STRIPE
 
 
-def _hatch(ax: Axes, plan: Plan, mark: Mark) -> None:
+def _overlay(ax: Axes, plan: Plan, mark: Mark) -> None:
     across, down = (round(side * DPI) for side in plan.scale.cell)
     marked = np.append(mark.where, False)
     for cells, x, y in _panels(plan):
-        pixels = hatching(mark.symbol, marked[cells].repeat(down, axis=0).repeat(across, axis=1))
+        pixels = _overlay_pixels(mark.symbol, marked[cells].repeat(down, axis=0).repeat(across, axis=1))
         draw_image(ax, pixels, (x - 0.5, x + cells.shape[1] - 0.5, y + len(cells) - 0.5, y - 0.5), gid=mark.symbol)
 
 
@@ -108,7 +111,7 @@ def _rule(ax: Axes, plan: Plan, cells: Integers, x: float, y: float) -> None:
         lines = [((0, row), (columns, row)) for row in range(1, rows)]
         lines += [((column, 0), (column, rows)) for column in range(1, columns)]
         _draw_lines(ax, np.reshape(lines, (-1, 2)) + corner, "white", 0.5, "rules")
-    _draw_lines(ax, borders(plan, cells) + corner, palette.INK, 1 if _takes_symbols(plan) else 0.5, "regions")
+    _draw_lines(ax, borders(plan, cells) + corner, palette.INK, 1.5 if _takes_symbols(plan) else 0.5, "regions")
     ax.add_artist(Rectangle(corner, columns, rows, fill=False, ec=palette.FAINT_INK, lw=0.5, clip_on=False, zorder=2))
 
 
@@ -145,10 +148,11 @@ def _frame(ax: Axes, plan: Plan) -> None:
     folding = folded.folding
     _, rows, columns = folding.cells.shape
     step_x, step_y = np.divide(plan.pitch, cell)
+    tick_width = folded.longest_tick(folding.across, columns) + 0.06
     sides = (
-        (ax.xaxis, folding.across, columns, plan.across, step_x, cell.width, folded.longest_tick(folding.across, columns) + 0.08),
-        (ax.yaxis, folding.down, rows, plan.down, step_y, cell.height, 0.16),
-    )  # fmt: skip
+        (ax.xaxis, folding.across, columns, plan.across, step_x, cell.width, tick_width),
+        (ax.yaxis, folding.down, rows, plan.down, step_y, cell.height, 0.135),
+    )
     for drawn, axis, count, panels, pitch, side, needed in sides:
         positions = range(0, count if axis.title else 0, _tick_step(axis, count, panels, side, needed))
         drawn.set_ticks(

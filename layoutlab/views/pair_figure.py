@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error
 from layoutlab.hardware.conversion import Conversion
-from layoutlab.hardware.crossings import CROSSINGS, crossings, differing
+from layoutlab.hardware.crossings import CROSSINGS, crossings
 from layoutlab.views.grid import Mark, Picture
 from layoutlab.views.holders import Holders, checked
 from layoutlab.views.layout_figure import tensor_view
@@ -32,7 +32,7 @@ def plot_pair(
     if not isinstance(names, tuple | list) or len(names) != 2 or not all(isinstance(name, str) for name in names):
         raise Error('names are two captions, such as ("before", "after")')
     pair = _pair(checked(first), checked(second))
-    moved = differing(first, second)
+    moved = first.diff(second).moved
     picture = _picture(
         pair, names, color, window, Mark("frame", moved, "moved: held by other slots in the other layout")
     )

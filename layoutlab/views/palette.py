@@ -19,9 +19,8 @@ INK = "#1a1a1a"
 FAINT_INK = "#555555"
 NOTHING = (244, 244, 244)
 
-_HUES = np.array(
-    [list(bytes.fromhex(hue)) for hue in "62b0f0 e29c0c 38a25f c0749f f1c608 0081b8 d65e00 7d63e1".split()]
-)
+_HEX_HUES = ("62b0f0", "e29c0c", "38a25f", "c0749f", "f1c608", "0081b8", "d65e00", "7d63e1")
+_HUES = np.array([list(bytes.fromhex(hue)) for hue in _HEX_HUES])
 _SHADES = np.array(
     [255 - (255 - _HUES) * tint for tint in (0.3, 0.5, 0.72, 1)] + [_HUES * dim for dim in (0.84, 0.7, 0.56, 0.42)]
 )

@@ -10,7 +10,8 @@ from layoutlab.views.fitting import DPI
 
 _CSS_DPI = 96
 _EXACT_COLORS = 160
-_BLENDED_COLORS = 48
+_BLENDED_COLORS = 64
+_SAMPLE = 20_000  # pixels from which those are chosen
 
 
 def shown_width(figure: Figure) -> int:
@@ -39,7 +40,9 @@ def _indexed(image: Image.Image) -> Image.Image:
     colors = np.zeros((_BLENDED_COLORS + len(exact), 3), np.uint8)
     colors[_BLENDED_COLORS:] = exact[:, None] >> np.array([0, 8, 16]) & 255
     if (blended := indices == 0).any():
-        rounded = Image.fromarray(np.asarray(image)[blended][None]).quantize(_BLENDED_COLORS, Image.Quantize.FASTOCTREE)
+        edges = np.asarray(image)[blended][None]
+        sample = Image.fromarray(edges[:, :: edges.shape[1] // _SAMPLE | 1]).quantize(_BLENDED_COLORS, kmeans=1)
+        rounded = Image.fromarray(edges).quantize(palette=sample, dither=Image.Dither.NONE)
         indices[blended] = np.asarray(rounded)[0]
         palette = np.reshape(rounded.getpalette() or [], (-1, 3))[:_BLENDED_COLORS]
         colors[: len(palette)] = palette

@@ -6,14 +6,14 @@ Figures are made without pyplot, so nothing keeps them alive and a notebook show
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import Affine2D, ScaledTranslation
 
+from layoutlab.algebra.maps import unravel
 from layoutlab.errors import Error
 from layoutlab.views import fitting, palette
 from layoutlab.views.fitting import DPI, Folded, Size, Table, whole_pixels
@@ -24,7 +24,7 @@ from layoutlab.views.painting import paint
 from layoutlab.views.raster import png, shown_width
 
 MAX_SIDE = 4096  # pixels of the cells, across or down
-_ROOM = Size(11.5, 9)
+_ROOM = Size(12, 9)
 _MARGIN = 0.125
 _TITLE_SIZE, _SUBTITLE_SIZE = 12, 9.5
 
@@ -67,7 +67,7 @@ class _Placed(NamedTuple):
 
 
 def _fit(rows: Sequence[Sequence[Grid | None]], room: Size, labels: bool | None) -> Table:
-    folded = [[grid and Folded(grid) for grid in row] for row in rows]
+    folded = [[Folded(grid) if grid else None for grid in row] for row in rows]
     if labels:
         table = fitting.with_all_labels(folded, room)
     else:
@@ -93,16 +93,16 @@ def _corner(grid: Grid, focus: Sequence[int], side: int) -> Grid:
     part = grid.part(
         tuple(slice(at // step * step, at // step * step + step) for at, step in zip(focus, sides, strict=True))
     )
-    where = ", ".join(span(values) for values in part.ranges)
-    return replace(part, title=f"Enlarged: [{where}]")
+    name, where = grid.title.partition(":")[0], ", ".join(span(values) for values in part.ranges)
+    return replace(part, title=f"{name}, enlarged: [{where}]" if name else f"Enlarged: [{where}]")
 
 
 def _enlarged(grids: Sequence[Grid], room: Size) -> Table | None:
     """The largest corner that has room for its fullest labels: at the first framed cell, if there is one."""
     framed = next((mark.where for mark in grids[0].marks if mark.symbol == "frame"), None)
-    focus = np.unravel_index(0 if framed is None else framed.argmax(), grids[0].shape)
+    first = 0 if framed is None else int(framed.argmax())
     for side in (16, 8, 4):
-        table = fitting.with_labels([[Folded(_corner(grid, list(map(int, focus)), side)) for grid in grids]], room)
+        table = fitting.with_labels([[Folded(_corner(grid, unravel(first, grid.shape), side)) for grid in grids]], room)
         if table and table.plans[0].scale.wording == 0:
             break
     return table
@@ -111,13 +111,13 @@ def _enlarged(grids: Sequence[Grid], room: Size) -> Table | None:
 def _arranged(picture: Picture, labels: bool | None) -> list[_Placed]:
     """The grids, and if they have no labels, their corners: beside one grid, or under a row of them."""
     whole, grids = _fit(picture.rows, _ROOM, labels), picture.grids
-    if labels is not None or _is_labelled(whole) or len(picture.rows) > 1 or not grids[0].labels:
+    if labels is not None or _is_labelled(whole) or not grids[0].labels:
         return [_Placed(whole)]
     if len(grids) == 1 and whole.plans[0].size.width < 2 * whole.plans[0].size.height:
         whole = _fit(picture.rows, Size(6.5, 6.5), False)
         corner, x, y = _enlarged(grids, Size(max(4, _ROOM.width - whole.size.width), 5.5)), whole.size.width, 0.0
     else:
-        whole = _fit(picture.rows, Size(_ROOM.width, 5), False)
+        whole = _fit(picture.rows, Size(_ROOM.width, 4 + len(picture.rows)), False)
         corner, x, y = _enlarged(grids, Size(_ROOM.width, 4.5)), 0, whole.size.height
     if corner is None:
         return [_Placed(whole)]
@@ -148,7 +148,8 @@ def _on_new_figure(picture: Picture, labels: bool | None) -> Figure:
     top = _MARGIN + sum(height for _, _, height in heading) + _MARGIN / 2
     bottom = top + max(y + table.size.height for table, _, y in placed) + _MARGIN / 2
     page = Size(width + 2 * _MARGIN, bottom + key.size.height + _MARGIN / 2)
-    figure = Sheet(figsize=page, dpi=DPI, facecolor="white", layout="none")
+    figure = Sheet(figsize=page, dpi=DPI, facecolor="white")
+    figure.set_layout_engine("none")
     FigureCanvasAgg(figure)
     figure.set_label(" ".join(picture.title.split()))
     y = _MARGIN
@@ -195,7 +196,7 @@ def _share_with_key(picture: Picture, ax: Axes, labels: bool | None, gap: float)
     ax.set_position((box.x0, box.y1 - height, box.width, height))
     ax.set_in_layout(in_layout)
     key = _key(picture, [table], width)
-    under = ax.figure.figure.dpi_scale_trans + ScaledTranslation(0.5, 0, ax.transAxes)
+    under = ax.figure.figure.dpi_scale_trans + ScaledTranslation(0.5, 0, cast(Affine2D, ax.transAxes))
     key.paint(ax.inset_axes((-width / 2, -gap - key.size.height, *key.size), transform=under))
     return table, kept
 
