@@ -23,7 +23,7 @@ from layoutlab.views.raster import png, shown_width
 __all__ = ["formula_latex", "layout_bundle", "png", "save"]
 
 _UNASKED_SLOTS = 1 << 21  # more than this take seconds to draw, which merely naming a layout should not
-_TWICE_CHARACTERS = 80_000  # a notebook stores every representation, so a larger picture is given only once
+_TWICE_CHARACTERS = 60_000  # a notebook stores every representation, so a larger picture is given only once
 _UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 
 
@@ -49,7 +49,8 @@ def layout_bundle(layout: Layout) -> dict[str, Any]:
         data = b64encode(png(figure)).decode()
         if len(data) <= _TWICE_CHARACTERS:
             bundle["image/png"] = data
-        picture = f'<img alt="{escape(str(figure.get_label()))}" width="{shown_width(figure)}" src="data:image/png;base64,{data}">'
+        alt = escape(str(figure.get_label()))
+        picture = f'<img alt="{alt}" width="{shown_width(figure)}" src="data:image/png;base64,{data}">'
     return bundle | {"text/markdown": f"{formula}\n\n{picture}"}
 
 

@@ -19,7 +19,7 @@ from layoutlab.views.grid import Grid, dimensions
 DPI = 144
 TICK_SIZE = 8  # points, as are the other sizes of fonts
 MAX_LABELS = 128 * 128
-_LABEL_SIZES = (10, 9, 8, 7, 6)
+_LABEL_SIZES = (9, 8, 7, 6)
 _CELL_PIXELS = (40, 32, 24, 20, 16, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)
 _CAPTION_HEIGHT = 0.25
 _GAP = 0.125

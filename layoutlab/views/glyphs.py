@@ -1,7 +1,7 @@
 """Text on figures. Thousands of cell labels are one collection of outlines; a `Text` for each takes seconds."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -52,18 +52,23 @@ def _glyph(letter: str) -> Path:
     return Path(np.reshape(vertices, (-1, 2)) / text_to_path.FONT_SCALE, codes)
 
 
+@lru_cache(maxsize=4096)
+def _line(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and codes of one line, centred on the origin."""
+    vertices, codes = [np.empty((0, 2))], [np.empty(0, Path.code_type)]
+    for column, letter in enumerate(text):
+        if not letter.isspace():
+            glyph = _glyph(letter)
+            vertices.append(np.add(glyph.vertices, ((column - len(text) / 2) * ADVANCE, -_CAP_HEIGHT / 2)))
+            codes.append(np.asarray(glyph.codes))
+    return np.concatenate(vertices), np.concatenate(codes)
+
+
 def outline(text: str) -> Path:
     """Centred lines of text, one em high, around the origin."""
-    lines = text.split("\n")
-    vertices, codes = [np.empty((0, 2))], [np.empty(0, Path.code_type)]
-    for row, line in enumerate(lines):
-        baseline = ((len(lines) - 1) / 2 - row) * LEADING - _CAP_HEIGHT / 2
-        for column, letter in enumerate(line):
-            if not letter.isspace():
-                glyph = _glyph(letter)
-                vertices.append(np.add(glyph.vertices, ((column - len(line) / 2) * ADVANCE, baseline)))
-                codes.append(np.asarray(glyph.codes))
-    return Path(np.concatenate(vertices), np.concatenate(codes))
+    vertices, codes = zip(*map(_line, text.split("\n")), strict=True)
+    raised = [np.add(line, (0, ((len(vertices) - 1) / 2 - row) * LEADING)) for row, line in enumerate(vertices)]
+    return Path(np.concatenate(raised), np.concatenate(codes))
 
 
 def lengths(ax: Axes) -> Transform:

@@ -12,7 +12,7 @@ from layoutlab.views import palette
 from layoutlab.views.fitting import Plan, Size, whole_pixels
 from layoutlab.views.glyphs import ADVANCE, Labels, plain, text_width, wrapped
 from layoutlab.views.grid import Swatches, Symbol
-from layoutlab.views.painting import borders, draw_image, draw_symbols, is_overlaid
+from layoutlab.views.painting import borders, draw_cells, draw_symbols, is_overlaid
 
 _LINE = 28 / 144  # inches: the side of a swatch, and the unit of the key's axes
 _FONT = 8.5
@@ -90,7 +90,7 @@ class Key:
         rows, columns = np.divmod(np.arange(len(strip.labels)), across)
         pixels = np.full((rows[-1] + 1, across, 3), 255, np.uint8)
         pixels[rows, columns] = strip.fill
-        draw_image(ax, pixels, (start, start + across * side, y + len(pixels), y))
+        draw_cells(ax, pixels, (start, start + across * side, y + len(pixels), y))
         centres = np.column_stack([start + (columns + 0.5) * side, y + rows + 0.5])
         em = _SWATCH_FONT / 72 / _LINE
         ax.add_collection(Labels(ax, strip.labels, centres, strip.fill, (em, em)), autolim=False)
@@ -108,5 +108,5 @@ def _distinct(swatches: Sequence[Swatches]) -> list[Swatches]:
 
 def _paint_symbol(ax: Axes, symbol: Symbol, y: float) -> None:
     ground = np.array([[palette.NOTHING if symbol == "cross" else (222, 222, 222)]], np.uint8)
-    draw_image(ax, ground, (0, 1, y + 1, y), gid="sample")
+    draw_cells(ax, ground, (0, 1, y + 1, y), gid="sample")
     draw_symbols(ax, symbol, [(0.5, y + 0.5)], Size(_LINE, _LINE))

@@ -1,4 +1,4 @@
-"""One planned grid, drawn into one Axes: an image a panel, then rules, marks, labels and ticks.
+"""One planned grid, drawn into one Axes: the cells of each panel, then rules, marks, labels and ticks.
 
 A cell is a unit square, and the first panel's cell (row, column) is centred at x = column, y = row.
 """
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
+from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.image import AxesImage
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
@@ -18,6 +18,8 @@ from layoutlab.views.fitting import DPI, TICK_SIZE, Plan, Size
 from layoutlab.views.folding import Axis
 from layoutlab.views.glyphs import Labels, lengths, plain
 from layoutlab.views.grid import Integers, Mark, Symbol
+
+Extent = tuple[float, float, float, float]  # left, right, bottom, top
 
 _RED = "#b00020"
 _VEIL = np.array((255, 255, 255, 200), np.uint8)
@@ -30,8 +32,9 @@ def paint(ax: Axes, plan: Plan) -> None:
     grid, cell = plan.folded.grid, plan.scale.cell
     fill = np.vstack([grid.fill.reshape(-1, 3), np.full(3, 255, np.uint8)])
     centres = np.zeros((len(fill), 2), np.float32)
+    draw = draw_cells if _takes_symbols(plan) else _draw_image
     for cells, x, y in _panels(plan):
-        draw_image(ax, fill[cells], (x - 0.5, x + cells.shape[1] - 0.5, y + cells.shape[0] - 0.5, y - 0.5))
+        draw(ax, fill[cells], _extent(cells, x, y))
         _rule(ax, plan, cells, x, y)
         centres[cells, 0], centres[cells, 1] = x + np.arange(cells.shape[1]), y + np.arange(len(cells))[:, None]
     for mark in grid.marks:
@@ -52,7 +55,20 @@ def _panels(plan: Plan) -> Iterator[tuple[Integers, float, float]]:
         yield cells, number % plan.across * step_x, number // plan.across * step_y
 
 
-def draw_image(ax: Axes, pixels: palette.Colors, extent: tuple[float, float, float, float], gid: str = "cells") -> None:
+def _extent(cells: Integers, x: float, y: float) -> Extent:
+    return x - 0.5, x + cells.shape[1] - 0.5, y + len(cells) - 0.5, y - 0.5
+
+
+def draw_cells(ax: Axes, fill: palette.Colors, extent: Extent, gid: str = "cells") -> None:
+    """As rectangles: for large cells, quicker than an image, and no PDF viewer blurs them."""
+    left, right, bottom, top = extent
+    corners = np.meshgrid(np.linspace(left, right, fill.shape[1] + 1), np.linspace(top, bottom, len(fill) + 1))
+    mesh = QuadMesh(np.stack(corners, -1), antialiased=False, snap=True, zorder=0, gid=gid)
+    mesh.update({"facecolor": fill.reshape(-1, 3) / 255, "edgecolor": "none"})
+    ax.add_collection(mesh, autolim=False)
+
+
+def _draw_image(ax: Axes, pixels: palette.Colors, extent: Extent, gid: str = "cells") -> None:
     image = AxesImage(ax, interpolation="none", origin="upper", extent=extent, gid=gid)
     image.set_data(pixels)
     ax.add_image(image)
@@ -100,7 +116,7 @@ def _overlay(ax: Axes, plan: Plan, mark: Mark) -> None:
     marked = np.append(mark.where, False)
     for cells, x, y in _panels(plan):
         pixels = _overlay_pixels(mark.symbol, marked[cells].repeat(down, axis=0).repeat(across, axis=1))
-        draw_image(ax, pixels, (x - 0.5, x + cells.shape[1] - 0.5, y + len(cells) - 0.5, y - 0.5), gid=mark.symbol)
+        _draw_image(ax, pixels, _extent(cells, x, y), gid=mark.symbol)
 
 
 def _rule(ax: Axes, plan: Plan, cells: Integers, x: float, y: float) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from layoutlab.algebra.maps import unravel
@@ -183,6 +184,17 @@ def _room_of(ax: Axes) -> Size:
     return Size(box.width / ax.figure.dpi, box.height / ax.figure.dpi)
 
 
+def _shrink(ax: Axes, fraction: float) -> None:
+    """Keep the top of the axes, in a way that outlasts `tight_layout`. A layout engine makes the room by itself."""
+    if isinstance(ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine | TightLayoutEngine):
+        return
+    if place := ax.get_subplotspec():
+        ax.set_subplotspec(place.subgridspec(2, 1, height_ratios=(fraction, 1 - fraction), hspace=0)[0])
+    else:
+        box = ax.get_position(original=True)
+        ax.set_position((box.x0, box.y1 - box.height * fraction, box.width, box.height * fraction))
+
+
 def _share_with_key(picture: Picture, ax: Axes, labels: bool | None, gap: float) -> tuple[Table, Size]:
     """Fit the grids to the top of `ax`, shrink it to them, and hang the key `gap` below. Also the room they got."""
     room = _room_of(ax)
@@ -191,10 +203,7 @@ def _share_with_key(picture: Picture, ax: Axes, labels: bool | None, gap: float)
     kept = Size(room.width, max(room.height / 2, room.height - allowance))
     margin = 0.5 if gap else 0  # one grid's ticks lie outside the axes, in the margins that the figure has for them
     table = _fit(picture.rows, Size(kept.width + margin, kept.height + margin), labels)
-    box, in_layout = ax.get_position(original=True), ax.get_in_layout()
-    height = box.height * kept.height / room.height
-    ax.set_position((box.x0, box.y1 - height, box.width, height))
-    ax.set_in_layout(in_layout)
+    _shrink(ax, kept.height / room.height)
     key = _key(picture, [table], width)
     under = ax.figure.figure.dpi_scale_trans + ScaledTranslation(0.5, 0, cast(Affine2D, ax.transAxes))
     key.paint(ax.inset_axes((-width / 2, -gap - key.size.height, *key.size), transform=under))

@@ -1,4 +1,4 @@
-"""Read a figure back as a person would: from its ticks, captions, glyphs and rendered pixels."""
+"""Read a figure back as a person would: from its artists and where they lie."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,24 @@ class Seen(NamedTuple):
     marks: frozenset[str]
 
 
+def panels(ax):
+    """The colours of each panel's cells, and its left, right, bottom and top."""
+    found = [(np.asarray(image.get_array()), image.get_extent()) for image in ax.images if image.get_gid() == "cells"]
+    for mesh in ax.collections:
+        if mesh.get_gid() == "cells":
+            corners = mesh.get_coordinates()
+            fill = (mesh.get_facecolor()[:, :3] * 255).round().astype(int).reshape(len(corners) - 1, -1, 3)
+            found.append((fill, (corners[0, 0, 0], corners[0, -1, 0], corners[-1, 0, 1], corners[0, 0, 1])))
+    return found
+
+
+def labels(ax):
+    return [collection for collection in ax.collections if isinstance(collection, Labels)]
+
+
 def grids(figure):
     every = [ax for outer in figure.axes for ax in (outer, *outer.child_axes)]
-    return [ax for ax in every if ax.get_label() != "key" and ax.images]
+    return [ax for ax in every if ax.get_label() != "key" and panels(ax)]
 
 
 def key(figure):
@@ -39,11 +54,9 @@ def cells(ax):
         for number, point in enumerate(collection.get_offsets()):
             if isinstance(collection, Labels):
                 texts[place(point)] = collection.texts[number]
-            else:
+            elif collection.get_gid() not in ("cells", "sample"):
                 marks.setdefault(place(point), set()).add(collection.get_gid())
-    for panel, image in enumerate(image for image in ax.images if image.get_gid() == "cells"):
-        left, right, bottom, top = image.get_extent()
-        pixels = np.asarray(image.get_array())
+    for panel, (pixels, (left, right, bottom, top)) in enumerate(panels(ax)):
         for row, column in np.ndindex(pixels.shape[:2]):
             x = left + (column + 0.5) * (right - left) / pixels.shape[1]
             at = place((x, top + (row + 0.5) * (bottom - top) / pixels.shape[0]))

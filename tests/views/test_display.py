@@ -21,6 +21,7 @@ def test_one_representation_has_both_formula_and_picture():
     formula, picture = bundle["text/markdown"].split("\n\n")
     assert formula_latex(FRAGMENT) in formula and "lane" in formula
     assert b64decode(re.search(r"base64,([^\"]+)", picture)[1]) == png(plot(FRAGMENT))
+    assert bundle["image/png"] in picture
     assert bundle["text/plain"] == repr(FRAGMENT)
     assert sum(map(len, bundle.values())) < 125_000
 

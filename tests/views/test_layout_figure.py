@@ -10,9 +10,22 @@ from PIL import Image
 
 import layoutlab as ll
 from layoutlab.views.display import png
-from layoutlab.views.glyphs import ADVANCE, Labels, outline
+from layoutlab.views.glyphs import ADVANCE, outline
 from layoutlab.views.layout_figure import plot
-from tests.views.drawn import accumulator, blocked, cells, grids, key, key_words, marked, slots, swatches, swizzled
+from tests.views.drawn import (
+    accumulator,
+    blocked,
+    cells,
+    grids,
+    key,
+    key_words,
+    labels,
+    marked,
+    panels,
+    slots,
+    swatches,
+    swizzled,
+)
 
 FRAGMENT = accumulator((16, 8))
 
@@ -54,9 +67,9 @@ def test_tensor_view_agrees_with_the_table(layout, color):
 
 def test_panels_are_captioned_with_their_outer_indices():
     (ax,) = grids(plot(blocked([1, 1, 1, 2], [1, 2, 4, 4], [2, 1, 1, 1], (2, 2, 4, 8))))
-    for text, image, (a, b) in zip(ax.texts, ax.images, np.ndindex(2, 2), strict=True):
+    for text, (_, extent), (a, b) in zip(ax.texts, panels(ax), np.ndindex(2, 2), strict=True):
         assert text.get_text() == f"dim0 = {a}, dim1 = {b}"
-        assert np.allclose(text.get_position(), image.get_extent()[::3], atol=0.2)
+        assert np.allclose(text.get_position(), extent[::3], atol=0.2)
 
 
 def test_hardware_view_agrees_with_the_table():
@@ -106,7 +119,7 @@ def test_shared_memory_shows_offsets_banks_and_padding():
 def test_other_inputs_show_the_value_at_each():
     (ax,) = grids(plot(ll.layout("(2,3):(3,1)")))
     assert [cell.text for cell in cells(ax).values()] == ["0", "3", "1", "4", "2", "5"]
-    (ax,) = grids(plot(ll.layout("affine_map<(d0, d1) -> (d0 * 5 + d1)>", shape=(3, 5))))
+    (ax,) = grids(plot(ll.Layout.from_table(np.arange(15).reshape(3, 5, 1), inputs=["d0", "d1"])))
     assert (ax.get_ylabel(), ax.get_xlabel(), cells(ax)[0, 2, 1].text) == ("d0", "d1", "11")
     assert cells(grids(plot(FRAGMENT.inverse()))[0])[0, 9, 3].color == swatches(plot(FRAGMENT))["5"]
 
@@ -128,7 +141,7 @@ def test_bit_matrix():
 def test_a_large_tensor_keeps_every_cell_in_the_png_and_enlarges_a_corner(side):
     figure = plot(accumulator((side, side)))
     whole, corner = grids(figure)
-    assert not whole.collections and cells(corner)[0, 1, 2].text == "L5\nr0"
+    assert not labels(whole) and cells(corner)[0, 1, 2].text == "L5\nr0"
     data = png(figure)
     assert len(data) < 110_000
     image = np.asarray(Image.open(BytesIO(data)).convert("RGB"))
@@ -145,7 +158,7 @@ def test_any_shape_draws_each_element_once_on_a_page(shape):
     size = int(np.prod(shape))
     table = np.stack(np.unravel_index(np.arange(size), shape), axis=-1)
     figure = plot(ll.Layout.from_table(table, inputs=["lane"], shape=shape))
-    pixels = np.concatenate([np.asarray(image.get_array()).reshape(-1, 3) for image in grids(figure)[0].images])
+    pixels = np.concatenate([fill.reshape(-1, 3) for fill, _ in panels(grids(figure)[0])])
     assert (pixels != 255).any(axis=1).sum() == size
     assert figure.get_figwidth() < 13 and figure.get_figheight() < 13
 
@@ -158,9 +171,9 @@ def test_a_wrapped_strip_says_where_each_panel_lies():
 
 def test_labels_can_be_forced_and_a_window_keeps_its_coordinates():
     layout = accumulator((64, 64))
-    (labels,) = grids(plot(layout, labels=True))[0].collections
-    assert isinstance(labels, Labels) and len(labels.get_paths()) == 4096 and labels.texts[66] == "L5\nr0"
-    assert not grids(plot(FRAGMENT, labels=False))[0].collections
+    (glyphs,) = labels(grids(plot(layout, labels=True))[0])
+    assert len(glyphs.get_paths()) == 4096 and glyphs.texts[66] == "L5\nr0"
+    assert not labels(grids(plot(FRAGMENT, labels=False))[0])
     (ax,) = grids(plot(layout, window=np.s_[9:12, 2:6]))
     assert (cells(ax)[0, 0, 1].text, ax.get_yticklabels()[0].get_text()) == ("L5\nr3", "9")
 
@@ -178,13 +191,15 @@ def test_small_replicated_cells_are_striped_where_they_are():
     assert stripes[: len(stripes) // 2].any() and not stripes[len(stripes) // 2 :].any()
 
 
-@pytest.mark.parametrize("engine", [None, "constrained", "tight"])
+@pytest.mark.parametrize("engine", [None, "constrained", "tight", "tight afterwards"])
 def test_drawing_in_the_users_axes_keeps_the_key_on_the_page(engine):
-    figure = Figure(figsize=(9, 6), layout=engine)
+    figure = Figure(figsize=(9, 6), layout=None if engine == "tight afterwards" else engine)
     left, right = figure.subplots(1, 2)
     assert FRAGMENT.plot(ax=left, title="mine") is figure
+    if engine == "tight afterwards":
+        figure.tight_layout()
     figure.draw_without_rendering()
-    assert left.get_title() == "mine" and len(cells(left)) == 128 and not right.images
+    assert left.get_title() == "mine" and len(cells(left)) == 128 and not panels(right)
     box = key(figure).get_window_extent()
     assert 0 <= box.y0 < box.y1 < left.xaxis.label.get_window_extent().y0
 
