@@ -85,7 +85,7 @@ def known_input(name: Any, inputs: Iterable[str]) -> str:
 
 def input_value(value: Any, name: str, limit: int) -> Any:
     """An int or an int64 array, all of it in `range(limit)`."""
-    if isinstance(value, np.ndarray | list | tuple | range):
+    if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim):
         values = integer_array(value, name)
         low, high = (int(values.min()), int(values.max())) if values.size else (0, 0)
     else:

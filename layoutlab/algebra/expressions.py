@@ -52,8 +52,8 @@ _CALLS: dict[type, Callable[..., Any]] = {
     sympy.Not: np.logical_not,
     sympy.ITE: np.where,
     Lookup: lambda values, position: values.take(position, mode="clip"),
-    ExprCondPair: lambda value, condition: (value, condition),
-    sympy.Piecewise: lambda *pairs: reduce(lambda rest, pair: np.where(pair[1], pair[0], rest), pairs[::-1], 0),
+    ExprCondPair: lambda value, condition: (value, np.asarray(condition, bool)),
+    sympy.Piecewise: lambda *pairs: np.select([test for _, test in pairs], [value for value, _ in pairs]),
 }
 
 

@@ -289,8 +289,11 @@ class Layout:
 
         return write(self, notation, **options)
 
-    def plot(self, view: str = "tensor", color: str = "lane", ax: Any = None, **options: Any) -> Any:
-        """A matplotlib figure of who holds each element, or with `view="hardware"` of what each lane holds."""
+    def plot(self, view: str | None = None, color: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """A matplotlib figure of who holds each element, or with `view="hardware"` of what each lane holds.
+
+        `color` names an input. Left out, both suit the layout: for registers, the tensor view coloured by lane.
+        """
         from layoutlab.views.layout_figure import plot
 
         return plot(self, view=view, color=color, ax=ax, **options)

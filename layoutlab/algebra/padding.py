@@ -32,27 +32,39 @@ class Padded(Map):
         self.shape = base.shape
 
     def at(self, slot: Mapping[str, Value]) -> tuple[Sequence[Value], Value]:
-        offset, conditions = self._unpad(slot["offset"])
+        digits, conditions = self._unpad(slot["offset"])
         held = np.logical_and.reduce(conditions)
-        coordinate, base_held = self.base.at({**slot, "offset": offset * held})
+        unpadded = sum(digit * unit for digit, unit in zip(digits, self._units(), strict=True))
+        coordinate, base_held = self.base.at({**slot, "offset": unpadded * held})
         return coordinate, held & base_held
 
     def formula(self) -> Formula:
+        """By way of a symbol for each digit, whose range outside the padding lets the formula be tidied."""
         from layoutlab.algebra.rewriting import substitute
-        from layoutlab.algebra.symbols import offset
+        from layoutlab.algebra.symbols import offset, symbol
 
-        unpadded, conditions = self._unpad(offset)
-        return substitute(self.base.formula(), {"offset": unpadded}, self.inputs, conditions)
+        units = self._units()
+        sizes = {f"_digit{unit}": -(-above // unit) for above, unit in pairwise([self.base.inputs["offset"], *units])}
+        unpadded = sum(symbol(name) * unit for name, unit in zip(sizes, units, strict=True))
+        in_digits = substitute(self.base.formula(), {"offset": unpadded}, self.inputs | sizes)
+        digits, conditions = self._unpad(offset)
+        return substitute(in_digits, dict(zip(sizes, digits, strict=True)), self.inputs, conditions)
 
-    def _unpad(self, offset: Value) -> tuple[Value, list[Value]]:
-        """The offset without padding, and the conditions for it not to be padding itself."""
-        unpadded, conditions = 0, []
-        for interval in sorted({interval for interval, _ in self.padding}, reverse=True):
-            if interval < self.base.inputs["offset"]:
-                period = pad(interval, self.padding)
-                unpadded, offset = unpadded + offset // period * interval, offset % period
-                conditions.append(offset < pad(interval - 1, self.padding) + 1)
-        return unpadded + offset, conditions
+    def _units(self) -> list[int]:
+        """The intervals that take effect, largest first, and 1."""
+        intervals = {interval for interval, _ in self.padding if interval < self.base.inputs["offset"]}
+        return sorted(intervals | {1}, reverse=True)
+
+    def _unpad(self, offset: Value) -> tuple[list[Value], list[Value]]:
+        """How many of each unit lie below an offset, and the conditions for it not to be padding itself."""
+        digits, conditions = [], []
+        for unit in self._units():
+            period, filled = pad(unit, self.padding), pad(unit - 1, self.padding) + 1
+            digits.append(offset // period)
+            offset = offset % period
+            if filled < period:
+                conditions.append(offset < filled)
+        return digits, conditions
 
 
 def pad(offset: Value, padding: Padding) -> Value:

@@ -22,6 +22,7 @@ from layoutlab.algebra.padding import floor_terms, is_chain
 from layoutlab.algebra.rewriting import tidy
 from layoutlab.algebra.runs import bit_formula
 from layoutlab.algebra.symbols import Lookup, Values, symbol, xor
+from layoutlab.algebra.tables import held_along
 
 _LOOSE_TERMS = 3
 """The most floors in a sum whose divisors don't divide each other. With enough of them any data fits."""
@@ -34,7 +35,7 @@ class _Domain(NamedTuple):
 
     def line(self, values: np.ndarray, axis: int) -> np.ndarray:
         """The values from the origin on, along one input."""
-        return values[(*self.origin[:axis], slice(self.origin[axis], None), *self.origin[axis + 1 :])]
+        return np.moveaxis(values, axis, -1)[self.origin[:axis] + self.origin[axis + 1 :]][self.origin[axis] :]
 
     def number(self, order: int = 1) -> sympy.Expr:
         """The slot's number, with the last input fastest, or with `order=-1` the first."""
@@ -142,8 +143,7 @@ def _condition(domain: _Domain) -> sympy.Basic:
 
 def _conditions(domain: _Domain) -> Iterator[sympy.Basic]:
     """Guesses: a condition on each input alone, then one on the slot's number."""
-    axes = range(domain.held.ndim)
-    lines = [domain.held.any(axis=tuple(other for other in axes if other != axis)) for axis in axes]
+    lines = [held_along(domain.held, axis) for axis in range(domain.held.ndim)]
     yield sympy.And(*map(_line_condition, map(symbol, domain.inputs), lines))
     yield _line_condition(domain.number(), domain.held.ravel())
     yield _line_condition(domain.number(-1), domain.held.ravel("F"))

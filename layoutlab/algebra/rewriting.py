@@ -5,6 +5,7 @@ Every rule is an identity on integers.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import permutations
 from math import gcd
 
 import sympy
@@ -33,7 +34,26 @@ def tidy(expr: sympy.Basic, inputs: Mapping[str, int]) -> sympy.Basic:
     args = [tidy(arg, inputs) for arg in expr.args]
     if expr.func in (FloorDiv, Modulo) and args[1].is_Integer and args[1] > 0:
         return (_quotient if expr.func is FloorDiv else _remainder)(args[0], int(args[1]), inputs)
-    return expr.func(*args)
+    result = expr.func(*args)
+    return _joined(result, inputs) if result.is_Add else result
+
+
+def _joined(total: sympy.Expr, inputs: Mapping[str, int]) -> sympy.Expr:
+    """Put neighbouring digits together: `x % 4 + 4*(x // 4)` is `x`, and `x % 4 + 4*(x // 4 % 3)` is `x % 12`."""
+    terms = [term.as_coeff_Mul() for term in sympy.Add.make_args(total)]
+    for (factor, low), (high_factor, high) in permutations(terms, 2):
+        if (radix := _radix(low)) and high_factor == factor * radix:
+            above, rest = _quotient(low.args[0], radix, inputs), total - factor * low - high_factor * high
+            if high == above:
+                return _joined(rest + factor * low.args[0], inputs)
+            if _radix(high) and high.args[0] == above:
+                return _joined(rest + factor * _remainder(low.args[0], radix * _radix(high), inputs), inputs)
+    return total
+
+
+def _radix(expr: sympy.Expr) -> int:
+    """The m of `x % m`, where that is a positive number, else 0."""
+    return max(int(expr.args[1]), 0) if isinstance(expr, Modulo) and expr.args[1].is_Integer else 0
 
 
 def _split(expr: sympy.Expr, divisor: int) -> tuple[sympy.Expr, sympy.Expr]:
@@ -76,6 +96,6 @@ def _remainder(expr: sympy.Expr, divisor: int, inputs: Mapping[str, int]) -> sym
     if digit := _digit(rest, divisor, inputs):
         unit, high, low = digit
         return unit * _remainder(high, divisor // unit, inputs) + low
-    if isinstance(rest, Modulo) and rest.args[1].is_Integer and int(rest.args[1]) % divisor == 0:
+    if _radix(rest) and _radix(rest) % divisor == 0:
         return _remainder(rest.args[0], divisor, inputs)
     return Modulo(rest, divisor)

@@ -137,7 +137,7 @@ class Modulo(_Infix):
         return self._typeset(printer, r" \;\mathrm{mod}\; ", exp)
 
 
-class Xor(_Infix):
+class IntegerXor(_Infix):
     """The bitwise exclusive or of any number of integers."""
 
     sign = "^"
@@ -147,7 +147,7 @@ class Xor(_Infix):
     def eval(cls, *args: sympy.Expr) -> sympy.Expr | None:
         constant, odd = 0, set[sympy.Expr]()
         for arg in args:
-            for term in arg.args if isinstance(arg, Xor) else [arg]:
+            for term in arg.args if isinstance(arg, cls) else [arg]:
                 if term.is_Integer:
                     constant ^= int(term)
                 else:
@@ -159,6 +159,9 @@ class Xor(_Infix):
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return self._typeset(printer, r" \oplus ", exp)
+
+
+Xor = IntegerXor  # sympy's printers go by a class's own name, and would take one called Xor for their Boolean
 
 
 class Values(sympy.Atom):

@@ -92,12 +92,17 @@ def from_table(array: Any, names: Any, shape: Shape | None) -> Map:
     return tabulated(np.array(flatten(coordinate, held, inputs, shape)), inputs, shape)
 
 
+def held_along(held: np.ndarray, axis: int) -> np.ndarray:
+    """For each value of one input, whether any slot with that value holds something."""
+    return np.asarray(np.moveaxis(held, axis, 0).reshape(held.shape[axis], -1).any(axis=1))
+
+
 def without_padding(source: Map) -> tuple[Map, Padding] | None:
     """The layout underneath and its padding, where the holes along `offset` are regular enough to be that."""
     if not isinstance(source, Table) or "offset" not in source.inputs:
         return None
     axis = list(source.inputs).index("offset")
-    held = np.moveaxis(source.flat() >= 0, axis, 0).reshape(source.inputs["offset"], -1).any(axis=1)
+    held = held_along(source.flat() >= 0, axis)
     if held.all() or not (held[0] and held[-1]):
         return None
     kept = np.flatnonzero(held)

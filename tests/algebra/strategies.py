@@ -127,7 +127,7 @@ def measured(draw, inputs=None, shape=None, rank=None):
 @st.composite
 def padded(draw, shape=None, rank=None):
     base = draw(st.one_of([kind({"offset": 16, "block": 2}, shape, rank) for kind in (linear, symbolic)]))
-    pairs = draw(st.lists(st.tuples(st.sampled_from([4, 2, 8, 16]), st.integers(1, 3)), min_size=1, max_size=2))
+    pairs = draw(st.lists(st.tuples(st.sampled_from([4, 2, 8, 16, 1]), st.integers(1, 3)), min_size=1, max_size=2))
     offsets = []
     for plain in range(16):
         offsets += [None] * sum(pad for interval, pad in pairs if plain and plain % interval == 0) + [plain]
