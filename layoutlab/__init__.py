@@ -27,6 +27,7 @@ _HOMES = {
     "views.figures": "plot",
     "analysis.conversions": "conversions",
     "analysis.logs": "load_log",
+    "magics": "load_ipython_extension",
     "views.stepper": "stepper",
     "views.explorer": "explore",
 }

@@ -24,7 +24,7 @@ def run(
     target: str | None = None,
     spelling: str | None = None,
 ) -> None:
-    """What an option leaves open is taken from the module, or else is 4 warps on cuda:80, with the target's warp size."""
+    """An option left out is taken from the module, or else is 4 warps on cuda:80, with the target's warp size."""
     module = driver.module
     target = module.attrs.get("ttg.target", "cuda:80") if target is None else target
     if not isinstance(target, str) or not re.fullmatch(r"[\w-]+:[\w.:+-]+", target):
@@ -74,7 +74,7 @@ def _count(module: Module, option: str, given: int | None, default: int) -> int:
 
 
 def _spelling_of(module: Module) -> str:
-    """Before the conversion nothing says `ttg` or `triton_gpu`, so go by the syntax, and by how arguments are located."""
+    """Unconverted IR says neither `ttg` nor `triton_gpu`, so go by its syntax and its arguments' locations."""
     if "triton2" in module.style.eras:
         return "2"
     if module.style.long_prefix:

@@ -92,7 +92,7 @@ class Converter:
     def _restore(self, rewrite: Rewrite, source: Value, type_: Type) -> Value:
         """Convert back to the default layout. As in Triton, once for each use, and right after the definition."""
         conversion = _conversion(source, type_, source.producer)
-        rewrite.insert(conversion, before=_after(source))
+        rewrite.edits.append(lambda editor: editor.insert([conversion], _after(source)))
         return conversion.result
 
     def _retype(self, rewrite: Rewrite, value: Value, type_: Type | None = None) -> None:

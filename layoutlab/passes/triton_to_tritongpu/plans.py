@@ -108,7 +108,7 @@ def _transposition(op: Operation, operands: Sequence[Type], machine: Machine) ->
         )
         return Plan("transpose", why, [after], {0: before})
     result = source.transposed(permutation(op)).attribute
-    why = f"moves no data and only renames the dimensions, so it gives its operand's layout transposed, {machine.spell(result)}"
+    why = f"only renames the dimensions, so it gives its operand's layout transposed, {machine.spell(result)}"
     return Plan("transpose", why, [result], demands)
 
 
