@@ -1,6 +1,7 @@
 """Types and attributes that stand alone: what people copy out of a dump."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from layoutlab.errors import Place
@@ -10,6 +11,8 @@ from layoutlab.text import Source
 
 ALIAS_LINE = re.compile(r"[#!][A-Za-z_$][\w$.]*+\s*+=", re.ASCII)
 _START = re.compile(r"[#!][A-Za-z_]\w*+(?:\.|\s*+(?:<|$))|(?:tensor|vector|memref|affine_map)\s*+<", re.ASCII | re.M)
+_OPERATION = re.compile(r'%[\w$.-]++[^=\n]{0,200}=\s*+"?\w++\.|\w++\.[\w.]++ ++%', re.ASCII)
+_SHAPED = ("tensor", "!ttg.memdesc", "!triton_gpu.memdesc", "!tt.memdesc")
 
 
 class Fragment(NamedTuple):
@@ -21,8 +24,11 @@ class Fragment(NamedTuple):
 
 
 def read_fragments(source: Source) -> list[Fragment]:
-    """Every alias line, and every type or attribute that starts a line. Other lines are passed over."""
-    reader, found = Reader(source), []
+    """Every alias line, and every type or attribute that starts a line; failing those, the types of operations.
+
+    Other lines are passed over.
+    """
+    reader, found, operations = Reader(source), [], []
     while reader.token:
         place = reader.place
         if reader.match(ALIAS_LINE):
@@ -34,8 +40,24 @@ def read_fragments(source: Source) -> list[Fragment]:
             if reader.token and not reader.on_new_line:
                 raise reader.unexpected("the end of the line")
         else:
+            operations += [reader.start] if reader.match(_OPERATION) else []
             reader.skip_line()
+    if all(fragment.alias for fragment in found):
+        found += [fragment for start in operations for fragment in _encoded_types(reader, start)]
     return found
+
+
+def _encoded_types(reader: Reader, start: int) -> Iterator[Fragment]:
+    """The types with an encoding on the line that begins at `start`."""
+    reader.seek(start)
+    reader.advance()
+    while reader.token and not reader.on_new_line:
+        if reader.token in _SHAPED and reader.text.startswith("<", reader.start + len(reader.token)):
+            place, type_ = reader.place, reader.attribute()
+            if isinstance(type_, Type) and type_.encoding is not None:
+                yield Fragment(None, type_, place)
+        else:
+            reader.advance()
 
 
 def read_attribute(text: str) -> Any:

@@ -13,6 +13,7 @@ from layoutlab.errors import Error, Place, suggestion
 from layoutlab.ir.affine import AffineMap, Apply, Expr, Variable
 from layoutlab.ir.affine_reader import read_affine_map
 from layoutlab.ir.attributes import DialectAttr, Strided
+from layoutlab.ir.core import Value
 from layoutlab.ir.cursor import Cursor
 from layoutlab.ir.fragments import Fragment, read_fragments
 from layoutlab.ir.types import Pointer, Shaped
@@ -45,6 +46,8 @@ def layout(
     lanes = None if warp_size is None else arguments.size(warp_size, "warp_size")
     if kind is not None and not (isinstance(kind, str) and kind in KINDS):
         raise Error(f"kind must be one of {', '.join(map(repr, KINDS))}{suggestion(str(kind), KINDS)}")
+    if isinstance(text, Value):
+        return _convert(text.type, sizes, kind, lanes)
     if isinstance(text, Layout):
         return _agreeing(text, sizes, kind, lanes)
     if cute.is_cute(text):
@@ -126,16 +129,21 @@ def _chosen(fragments: list[Fragment], source: Source) -> tuple[Any, Place]:
     return chosen.value, chosen.place
 
 
+def _without_element(value: object) -> object:
+    return (value.kind, value.shape, value.encoding) if isinstance(value, Shaped) else value
+
+
 def _only(fragments: list[Fragment]) -> Fragment:
     first = fragments[0]
     for other in fragments:
-        if other.value == first.value:
+        if _without_element(other.value) == _without_element(first.value):
             continue
         if first.alias and other.alias:
             names = f"{first.alias[:80]} and {other.alias[:80]}"
             cause = f"this text defines more than one layout ({names}); end it with a line that names the one you mean"
         else:
-            cause = f"this differs from what line {first.place.line} gives; pass one layout at a time"
+            cause = f"this differs from the one at line {first.place.line}, column {first.place.column}; "
+            cause += "pass one layout at a time"
         raise Error(cause, other.place)
     return first
 
@@ -157,7 +165,9 @@ def _convert(value: Any, shape: Shape | None, kind: str | None, lanes: int | Non
 
 
 def _of_type(type_: Any, shape: Shape | None, kind: str | None, lanes: int | None) -> Layout:
-    if not isinstance(type_, Shaped) or not type_.ranked or type_.scalable or min(type_.shape, default=1) < 1:
+    if not isinstance(type_, Shaped):
+        raise Error(f"{type_} is a scalar, which has no layout")
+    if not type_.ranked or type_.scalable or min(type_.shape, default=1) < 1:
         raise Error("a layout needs a type whose sizes are all known, and none 0")
     if shape is not None and shape != type_.shape:
         raise Error(f"the type has shape {describe_shape(type_.shape)}, but shape={shape}; leave shape out")

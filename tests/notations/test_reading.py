@@ -47,6 +47,9 @@ def test_text_with_a_shape(text):
         f"#mma = {MMA}\n!acc = tensor<16x8xf32, #mma>",
         f"#mma = {MMA}\ntensor<16x8xf32>",
         f"#layout = {NESTED}\nvector<16x8xf32>",
+        f"#b = {BLOCKED}\n#mma = {MMA}\n  %1 = arith.extf %0 : tensor<16x8xf16, #mma> to tensor<16x8xf32, #mma>",
+        f"#b = {BLOCKED}\n#mma = {MMA}\ntt.store %p, %v : tensor<16x8x!tt.ptr<f16>, #mma> loc(#loc7)",
+        f"error: here\n  %1 = tt.load %0 : tensor<4xf16, #gone>\ntensor<16x8xf32, {MMA}>",
     ],
 )
 def test_a_type_brings_its_shape(text):
@@ -87,6 +90,10 @@ def test_a_memref_is_memory(text, offset):
 def test_values_pass_through():
     assert ll.layout(ACCUMULATOR, (16, 8)) is ACCUMULATOR
     assert ll.layout(read_type(f"tensor<16x8xf32, {MMA}>")) == ACCUMULATOR
+    module = ll.parse(f"tt.func @f(%x: tensor<16x8xf32, {MMA}>, %n: i32) {{\n tt.return\n}}")
+    assert ll.layout(module.value("%x")) == ACCUMULATOR
+    with pytest.raises(ll.Error, match="i32 is a scalar"):
+        ll.layout(module.value("%n"))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +104,12 @@ def test_values_pass_through():
         ("tensor<16x8xf32, #mma>", {}, (1, 18), "#mma is not defined"),
         (f"#a = {MMA}\n#b = {BLOCKED}", {"shape": (16, 8)}, (2, 1), "more than one layout (#a and #b)"),
         (f"{MMA}\n{BLOCKED}", {"shape": (16, 8)}, (2, 1), "one layout at a time"),
+        (
+            f"#a = {MMA}\n#b = {BLOCKED}\n%1 = x.y %0 : tensor<16x8xf16, #a> -> tensor<16x8xf16, #b>",
+            {},
+            (3, 39),
+            "column 15",
+        ),
         ("tensor<16x8xf32>", {}, (1, 1), "has no encoding"),
         (f"tensor<?x8xf32, {MMA}>", {}, (1, 1), "sizes are all known"),
         ("memref<4x8xf16, strided<[?, 1]>>", {}, (1, 1), "a number for each stride"),
