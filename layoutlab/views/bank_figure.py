@@ -54,7 +54,7 @@ def plot_access(
 def _picture(access: Access) -> Picture:
     if not access.wavefronts:
         raise Error("there is no bank map, because every lane of this access is idle")
-    served, phases, clashes = _by_wavefront(access)
+    served, phases, clashes = by_wavefront(access)
     rows = sorted({word // BANKS for words in access.words for word in words})
     stored = defaultdict(list)
     for lane, words in enumerate(access.words):
@@ -79,7 +79,7 @@ def _picture(access: Access) -> Picture:
     )
 
 
-def _by_wavefront(access: Access) -> tuple[_Lanes, list[int], set[tuple[int, int]]]:
+def by_wavefront(access: Access) -> tuple[_Lanes, list[int], set[tuple[int, int]]]:
     """Each bank's words stacked up within their phase; the phase of each row; each (phase, bank) with a conflict."""
     wanted: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for lane, (phase, words) in enumerate(zip(access.phases, access.words, strict=True)):

@@ -106,7 +106,7 @@ def hardware_view(holders: Holders, color: str | None = None, element: str | Non
     )
     noun = "value" if holders.kind == "map" else "element"
     label = Wording(holders.element_label, f"a label is the {noun}: {', '.join(holders.dims)}")
-    row = _first_row(holders)[1] if holders.kind == "memory" else None
+    row = first_row(holders)[1] if holders.kind == "memory" else None
     grid = Grid(tuple(holders.inputs), fill, (label,), marks, row_length=row)
     if (
         grid.names[-2:] == ("lane", "register")
@@ -135,7 +135,7 @@ def _usual_output(holders: Holders) -> str:
     if holders.kind == "threads" or not holders.dims:
         return _usual_input(holders)
     if holders.kind == "memory":
-        return holders.dims[_first_row(holders)[0]]
+        return holders.dims[first_row(holders)[0]]
     return "lane" if "lane" in holders.dims else holders.dims[0]
 
 
@@ -150,7 +150,7 @@ def _replication(counts: Integers) -> str:
     return f"replicated: {'every element is ' * int((counts > 1).all())}held {times}"
 
 
-def _first_row(holders: Holders) -> tuple[int, int]:
+def first_row(holders: Holders) -> tuple[int, int]:
     """The dimension along which offsets first run, and for how many of them: a row of memory, as swizzles count it."""
     elements = holders.elements.reshape(-1, holders.inputs["offset"])[0, :4096]
     changed = np.array(maps.unravel(elements, holders.shape)).reshape(len(holders.shape), -1).T
@@ -176,7 +176,7 @@ def _colored(
 
     if element is not None:
         return coloring("bank", where_held(values["offset"] * bits_of(element) // (8 * WORD_BYTES) % BANKS), BANKS)
-    if memory and color == "offset" and (row := _first_row(holders)[1]) < sizes["offset"]:
+    if memory and color == "offset" and (row := first_row(holders)[1]) < sizes["offset"]:
         return banding(f"offset % {row}", where_held(values["offset"] % row), row)
     count = max(sizes.get(color, 1), int(np.max(values.get(color, 0))) + 1)
     return (coloring if color in LETTERS or count <= 8 else banding)(color, where_held(values.get(color, 0)), count)
