@@ -158,7 +158,7 @@ def _convert(value: Any, shape: Shape | None, kind: str | None, lanes: int | Non
     if isinstance(value, DialectAttr):
         require_known(value)
         if shape is None and (shape := triton.own_shape(value)) is None:
-            ways = "pass shape=(16, 16), or give a whole type such as tensor<16x16xf16, ...>"
+            ways = "pass shape=(16, 16) (on the command line, --shape 16x16), or a whole type: tensor<16x16xf16, ...>"
             raise Error(f"this encoding needs the tensor's shape; {ways}")
         return _agreeing(triton.encoding_layout(value, shape), None, kind, lanes)
     return _of_type(value, shape, kind, lanes)
