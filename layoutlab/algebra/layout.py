@@ -268,7 +268,8 @@ class Layout:
         return f"Layout({self._sizes()}: {self.exprs}{''.join(f' {note}' for note in self._notes())})"
 
     def __str__(self) -> str:
-        formulas = (f"{name} = {expr}" for name, expr in zip(self.outputs, self.exprs, strict=True))
+        names = (f"{name}'" if name in self._map.inputs else name for name in self.outputs)
+        formulas = (f"{name} = {expr}" for name, expr in zip(names, self.exprs, strict=True))
         return "\n  ".join([self._sizes(), *formulas, *self._notes()])
 
     def _sizes(self) -> str:

@@ -24,7 +24,8 @@ def text_table(layout: Layout, width: int = 120, rows: int = 32) -> str:
     holders = Holders(checked(layout))
     try:
         if holders.kind == "map":
-            names, shape, legend = tuple(holders.inputs), holders.sizes, [f"cells: {','.join(holders.dims)}"]
+            results = ",".join(f"{dim}'" if dim in layout.inputs else dim for dim in holders.dims)
+            names, shape, legend = tuple(holders.inputs), holders.sizes, [f"cells: {results}"]
             legend += ["-: nothing"] * int((holders.elements < 0).any())
             return _table(names, shape, lambda slot: holders.element_label(slot) or "-", legend, width, rows)
         return _table(holders.dims, holders.shape, lambda cell: _holder(holders, cell), _legend(holders), width, rows)

@@ -29,3 +29,9 @@ def test_large_tables_are_cut_and_say_so():
     lines = text_table(blocked([1], [32], [1], (4096,))).splitlines()
     assert max(map(len, lines)) <= 120 and lines[-1] == f"showing {32 * len(lines[0].split())} of 4096"
     assert text_table(accumulator((8192, 8192))).startswith("no table: this layout has 67,108,864")
+
+
+def test_a_result_that_is_named_like_its_input_gets_a_prime():
+    layout = ll.layout("4:2")
+    assert "index' = 2*index" in str(layout)
+    assert text_table(layout).endswith("cells: index'")
