@@ -1,0 +1,38 @@
+"""What each operation means: one function for each, entered from its dialect's file.
+
+    @meaning("tt.splat")
+    def _splat(run, op, source):
+        return np.broadcast_to(source, op.result.type.shape)
+
+It gets the run, the operation and its operands' values, and returns the result, or a sequence where there is not
+exactly one. Numbers are numpy arrays or scalars of `numbers.dtype_of`; a pointer is an int64 byte address. Values
+are never changed in place.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+LaneMode = Literal["each", "stacked", "whole"]
+
+
+class Meaning(NamedTuple):
+    """`lanes` says what happens where an operand differs from lane to lane.
+
+    "each": the function runs once a lane. "stacked": once, and those operands have a leading axis of 32.
+    "whole": once, and it deals with `Lanes` itself.
+    """
+
+    function: Callable[..., Any]
+    lanes: LaneMode
+
+
+MEANINGS: dict[str, Meaning] = {}
+
+
+def meaning(names: str, lanes: LaneMode = "each") -> Callable[[Function], Function]:
+    def enter(function: Function) -> Function:
+        MEANINGS.update(dict.fromkeys(names.split(), Meaning(function, lanes)))
+        return function
+
+    return enter
