@@ -133,12 +133,12 @@ def traffic(registers: Layout, shared: Layout, element_bits: int, op: str) -> Tr
     blocks, memories = slots.size(registers, "block"), slots.size(shared, "block")
     if memories not in (1, blocks):
         raise Error(f"the layouts must be over the same blocks, but registers has {blocks} and shared has {memories}")
-    if (offsets := _linear_offsets(registers, shared)) is not None:
+    if (offsets := linear_offsets(registers, shared)) is not None:
         return LinearTraffic(offsets, element_bits, op)
     return TableTraffic(_table_offsets(registers, shared), element_bits, op)
 
 
-def _linear_offsets(registers: Layout, shared: Layout) -> Bits | None:
+def linear_offsets(registers: Layout, shared: Layout) -> Bits | None:
     """None where a layout isn't linear, or an element is not in the memory of the block that wants it."""
     elements, memory = slots.bits(registers), slots.columns(shared, slots.MEMORY_INPUTS)
     if elements is None or memory is None:
