@@ -1,6 +1,7 @@
 """Checks a module's structure: definitions before uses, operand counts, terminators, and then types."""
 
 from layoutlab.errors import Error
+from layoutlab.ir import tts_rules  # noqa: F401  (enters its rules in the table)
 from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.parser import ISOLATED
 from layoutlab.ir.type_rules import check_types, fail

@@ -1,0 +1,137 @@
+"""triton-shared's structured pointers: their signatures and syntax, and how to build them.
+
+    %tile = tts.make_tptr %x to sizes: [4, 8], strides: [%n, 1], offsets: [%at, 0], shape: [0, 0], order: []
+        : <f32> to tensor<4x8x!tt.ptr<f32>>
+
+Upstream prints the other three operations in the generic form, and so do we.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from layoutlab.ir.attributes import Array
+from layoutlab.ir.core import GENERIC, SEGMENTS, Operation, Value
+from layoutlab.ir.signatures import declare
+from layoutlab.ir.syntax.control import Custom
+from layoutlab.ir.syntax.forms import DYNAMIC_ENTRY, FORMS
+from layoutlab.ir.types import I1, I32, INDEX, Pointer, Scalar, Type, is_tensor
+
+if TYPE_CHECKING:
+    from layoutlab.ir.parser import Parser
+    from layoutlab.ir.printer import Printer
+
+Entries = Sequence[int | Value]
+LISTS = ("strides", "offsets", "shape")
+"""The lists of `tts.make_tptr` whose entries are constants or values."""
+
+declare("tts.make_tptr", "base strides* offsets* shape* -> 1")
+declare("tts.load", "ptr mask_dims* other? -> 1", "reads")
+declare("tts.store", "ptr value mask_dims* -> 0", "writes")
+declare("tts.get_structured_state", "input -> *")
+
+
+def entries(op: Operation, group: str) -> list[int | Value]:
+    """One of the mixed lists, such as a tile's "strides" or a load's "mask_dims"."""
+    dynamic = iter(op.group(group))
+    return [next(dynamic) if entry == DYNAMIC_ENTRY else int(entry) for entry in op.attrs[f"static_{group}"]]
+
+
+def state_size(type_: Type) -> tuple[int, int]:
+    """How many offsets and strides describe a value of this type: (0, 0) if it is no pointer or index tensor."""
+    element = type_.element
+    if isinstance(type_, Pointer):
+        rank = len(type_.pointee.shape)
+        return rank or 1, rank
+    indexes = isinstance(element, Scalar) and element.is_integer and element != I1
+    rank = len(type_.shape) if is_tensor(type_) and (indexes or isinstance(element, Pointer)) else 0
+    return rank, rank
+
+
+def _static(mixed: Entries) -> Array:
+    return Array(DYNAMIC_ENTRY if isinstance(entry, Value) else entry for entry in mixed)
+
+
+def _dynamic(mixed: Entries) -> list[Value]:
+    return [entry for entry in mixed if isinstance(entry, Value)]
+
+
+def make_tptr(
+    base: Value, sizes: Sequence[int], lists: Sequence[Entries], order: Sequence[int], type_: Type
+) -> Operation:
+    """`lists` are the strides, offsets and shape."""
+    named = dict(zip(LISTS, lists, strict=True))
+    attrs = {"sizes": Array(sizes), "order": Array(order, I32)} | {
+        f"static_{key}": _static(named[key]) for key in named
+    }
+    groups = {"base": [base]} | {key: _dynamic(named[key]) for key in named}
+    return Operation.from_groups("tts.make_tptr", groups, [type_], attrs)
+
+
+def _generic(op: Operation, *properties: str) -> Operation:
+    op.syntax, op.set_apart = GENERIC, frozenset(properties)
+    return op
+
+
+def load(pointer: Value, lengths: Entries, other: Value | None, type_: Type) -> Operation:
+    groups = {"ptr": [pointer], "mask_dims": _dynamic(lengths), "other": [other] if other else []}
+    op = Operation.from_groups("tts.load", groups, [type_], {"static_mask_dims": _static(lengths)})
+    return _generic(op, SEGMENTS, "static_mask_dims")
+
+
+def store(pointer: Value, value: Value, lengths: Entries) -> Operation:
+    op = Operation("tts.store", [pointer, value, *_dynamic(lengths)], [], {"static_mask_dims": _static(lengths)})
+    return _generic(op, "static_mask_dims")
+
+
+def get_structured_state(value: Value) -> Operation:
+    counts = state_size(value.type)
+    attrs = {"resultSegmentSizes": Array((1, *counts), I32)}
+    return _generic(Operation("tts.get_structured_state", [value], [value.type] + [INDEX] * sum(counts), attrs), *attrs)
+
+
+def _read(parser: Parser, name: str) -> Operation:
+    def label(before: str, word: str) -> None:
+        for token in (before, word, ":"):
+            parser.expect(token)
+
+    base = parser.use()
+    label("to", "sizes")
+    sizes, lists = parser.enclosed("[", parser.integer), []
+    for key in LISTS:
+        label(",", key)
+        lists.append(parser.enclosed("[", lambda: parser.use() if parser.at_value else parser.integer()))
+    label(",", "order")
+    order = parser.enclosed("[", parser.integer)
+    others = parser.attributes() if parser.token == "{" else {}
+    parser.expect(":")
+    start = parser.start
+    parser.claim([base], [parser.pointer() if parser.token == "<" else parser.type()], start)
+    parser.expect("to")
+    op = make_tptr(base, sizes, lists, order, parser.type())
+    op.attrs = {**others, **op.attrs}
+    return op
+
+
+def _write(printer: Printer, op: Operation) -> None:
+    def listed(mixed: Entries) -> str:
+        return (
+            f"[{', '.join(printer.value(entry) if isinstance(entry, Value) else str(int(entry)) for entry in mixed)}]"
+        )
+
+    lists = {"sizes": op.attrs["sizes"], **{key: entries(op, key) for key in LISTS}, "order": op.attrs["order"]}
+    written = {"sizes", "order", SEGMENTS, *(f"static_{key}" for key in LISTS)}
+    printer.words(
+        printer.value(op.operands[0]),
+        "to",
+        ", ".join(f"{key}: {listed(mixed)}" for key, mixed in lists.items()),
+        printer.dictionary({key: value for key, value in op.attrs.items() if key not in written}),
+        ":",
+        printer.spell(op.operands[0].type).removeprefix("!tt.ptr"),
+        "to",
+        printer.spell(op.result.type),
+    )
+
+
+FORMS["tts.make_tptr"] = [Custom(_read, _write)]

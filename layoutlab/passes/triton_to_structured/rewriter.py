@@ -1,0 +1,106 @@
+"""The steps for one function: what was found about each operation, then its loops, then its loads and stores.
+
+The loops come before the accesses, so that at every step an access reads offsets that are already right.
+"""
+
+from collections.abc import Iterator
+
+from layoutlab.ir.core import Operation, Value
+from layoutlab.ir.syntax import tts
+from layoutlab.ir.syntax.triton import loaded_type
+from layoutlab.ir.types import INDEX, Pointer
+from layoutlab.passes.driver import Driver
+from layoutlab.passes.rules import Rewrite
+from layoutlab.passes.triton_to_structured import accesses, explanations
+from layoutlab.passes.triton_to_structured.accesses import Plan
+from layoutlab.passes.triton_to_structured.analysis import Analysis
+from layoutlab.passes.triton_to_structured.channels import live
+from layoutlab.passes.triton_to_structured.emission import Emitter
+from layoutlab.passes.triton_to_structured.filling import filling
+from layoutlab.passes.triton_to_structured.site import Liberties
+from layoutlab.passes.triton_to_structured.states import State
+
+
+class Rewriter:
+    def __init__(self, driver: Driver, function: Operation, liberties: Liberties) -> None:
+        self._driver = driver
+        self._ops = list(function.walk())
+        self._analysis = Analysis(function, liberties, _arguments_with_room(function).__contains__)
+        self._emitter = Emitter(function, self._analysis.order)
+        self._tiles: dict[Value, Value] = {}
+
+    def structure(self) -> None:
+        record, analysis = self._driver.record, self._analysis
+        plans = {}
+        for op in (op for op in self._ops if op in analysis.order):
+            if not accesses.is_tile_access(op):
+                record("analyse", explanations.finding(analysis, op))
+            elif isinstance(plan := accesses.plan(analysis, op), Plan):
+                plans[op] = plan
+            else:
+                record("structure-access", explanations.refusal(op, plan))
+        for op in self._ops:
+            if op.name == "scf.for" and op.signature:
+                record("carry-state", self._carry(op))
+        for op, plan in plans.items():
+            record("structure-access", self._access(op, plan))
+        record("remove-placeholders", self._bypass_placeholders())
+
+    def _carry(self, loop: Operation) -> Rewrite | None:
+        """Feed the spare arguments of a loop with the offsets and strides that it changes."""
+        ending, details = loop.body.terminator, {}
+        inits, yielded = list(loop.group("inits")), list(ending.operands)
+        for at, argument in enumerate(loop.body.args[1:]):
+            for field, label, first, following in self._analysis.recurrences(argument):
+                inits[at + 1 + field], yielded[at + 1 + field] = map(self._emitter.value, (first, following))
+                details[f"{argument}.{label}"] = f"first {first}, then {following}"
+        if not details:
+            return None
+        reason = f"{loop.title} carries {', '.join(details)} as scalars; no other offset or stride changes in it"
+        rewrite = self._emitter.flush(Rewrite(reason, details=details))
+        return rewrite.set_operands(loop, [*loop.operands[:3], *inits]).set_operands(ending, yielded)
+
+    def _access(self, op: Operation, plan: Plan) -> Rewrite:
+        pointer = op.operands[0]
+        if pointer not in self._tiles:
+            self._tiles[pointer] = self._tile(pointer, plan.state)
+        tile, lengths = self._tiles[pointer], self._emitter.entries(plan.lengths)
+        rewrite = self._emitter.flush(explanations.structured(op, plan))
+        if op.name == "tt.load":
+            return rewrite.replace(op, tts.load(tile, lengths, filling(op), op.result.type))
+        return rewrite.replace(op, tts.store(tile, op.operands[1], lengths))
+
+    def _tile(self, pointer: Value, state: State) -> Value:
+        """Made where the pointers were."""
+        base, element = state.base, loaded_type(pointer.type).element
+        assert base is not None and isinstance(base.type, Pointer)
+        if base.type.pointee != element:
+            base = self._emitter.place(Operation("tt.bitcast", [base], [Pointer(element, base.type.space)]))
+        lists = [self._emitter.entries(terms) for terms in (state.strides, state.offsets, state.shape)]
+        order = state.window.order if state.window else ()
+        return self._emitter.place(tts.make_tptr(base, state.sizes, lists, order, pointer.type), after=[pointer])
+
+    def _bypass_placeholders(self) -> Rewrite | None:
+        placeholders = [op for op in self._ops if op.name == "tts.get_structured_state" and op.signature]
+        if not placeholders:
+            return None
+        rewrite = Rewrite("each tts.get_structured_state has done its job, so its users get the value itself again")
+        for op in reversed(placeholders):
+            rewrite.replace_uses(op.results[0], op.operands[0])
+        return rewrite
+
+
+def _arguments_with_room(function: Operation) -> set[Value]:
+    """The loop arguments that are followed by unused `index` arguments for all of their offsets and strides."""
+    needed = live(function)
+
+    def with_room(loop: Operation) -> Iterator[Value]:
+        arguments = loop.body.args[1:]
+        for at, argument in enumerate(arguments):
+            count = sum(tts.state_size(argument.type))
+            spare = [value for value in arguments[at + 1 : at + 1 + count] if value.type == INDEX]
+            if len(spare) == count and needed.isdisjoint(spare):
+                yield argument
+
+    loops = (op for op in function.walk() if op.name == "scf.for" and op.signature)
+    return {argument for loop in loops for argument in with_room(loop)}
