@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import layoutlab as ll
 from layoutlab.errors import Error
-from layoutlab.text import MAX_TEXT, decode
+from layoutlab.text import MAX_TEXT, decode, read_option, read_shape
 
 _EXIT = {"proved": 0, "tested": 0, "differs": 1, "unknown": 3}
 _BLOCKED = "#ttg.blocked<{sizePerThread = [1, 2], threadsPerWarp = [8, 4], warpsPerCTA = [1, 1], order = [1, 0]}>"
@@ -32,20 +31,6 @@ def _progress(done: int, total: int) -> None:
         print(f"\r{done}/{total}" if done < total else "\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def _shape(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\s*[0-9]{1,18}(\s*[x×,]\s*[0-9]{1,18})*\s*", text):
-        raise argparse.ArgumentTypeError(f"a shape looks like 16x16, not {text!r}")
-    return tuple(map(int, re.findall(r"[0-9]+", text)))
-
-
-def _option(text: str) -> tuple[str, Any]:
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals or not key:
-        raise argparse.ArgumentTypeError(f"an option looks like num_warps=8, not {text!r}")
-    number = int(value) if re.fullmatch(r"-?[0-9]{1,18}", value) else value
-    return key.replace("-", "_"), {"true": True, "false": False}.get(value.lower(), number)
-
-
 def _lab(args: argparse.Namespace) -> int:
     from layoutlab.course.launch import open_course
 
@@ -55,7 +40,8 @@ def _lab(args: argparse.Namespace) -> int:
 
 def _show(args: argparse.Namespace) -> int:
     text = _standard_input() if args.text == "-" else args.text
-    layout = ll.layout(text, shape=args.shape, kind=args.kind, warp_size=args.warp_size)
+    shape = None if args.shape is None else read_shape(args.shape)
+    layout = ll.layout(text, shape=shape, kind=args.kind, warp_size=args.warp_size)
     if args.output is None:
         from layoutlab.views.table import text_table
 
@@ -71,7 +57,7 @@ def _show(args: argparse.Namespace) -> int:
 
 def _opt(args: argparse.Namespace) -> int:
     passes = [name.strip() for names in args.passes for name in names.split(",")]
-    trace = ll.run(_module(args.file), passes, **dict(args.option))
+    trace = ll.run(_module(args.file), passes, **dict(map(read_option, args.option)))
     print(trace.result, end="")
     if args.explain:
         print(trace.explain(), file=sys.stderr)
@@ -136,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         "show - --shape 64x64 -o explorer.html < encoding.txt",
     )
     add("text", metavar="TEXT", help="a layout in any notation; - reads standard input")
-    add("--shape", type=_shape, help="the tensor's shape, such as 16x16, where the text has none")
+    add("--shape", help="the tensor's shape, such as 16x16, where the text has none")
     add("--kind", choices=("index", "thread_value", "shared"), help="how to read a CuTe layout or an affine map")
     add("--warp-size", type=int, help="lanes in a warp, where the text doesn't say (32)")
     add("--view", default="tensor", choices=("tensor", "hardware", "bits"), help="what a picture shows")
@@ -148,7 +134,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("file", metavar="FILE", help="MLIR text; - reads standard input")
     add("--pass", dest="passes", action="append", required=True, metavar="NAME", help="repeat it for several passes")
-    add("--option", action="append", default=[], type=_option, metavar="K=V", help="an option of one of the passes")
+    add("--option", action="append", default=[], metavar="K=V", help="an option of one of the passes")
     add("--check", action="store_true", help="check every step; exits 1 if one differs, 3 if unknown")
     add("--explain", action="store_true", help="give every step's and refusal's reason on standard error")
 

@@ -43,6 +43,22 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return decode(data, str(path))
 
 
+def read_shape(text: str) -> tuple[int, ...]:
+    """`16x8` or `16,8`, as a command line gives it."""
+    if not re.fullmatch(r"\s*[0-9]{1,18}(\s*[x×,]\s*[0-9]{1,18})*\s*", text):
+        raise Error(f"a shape looks like 16x16, not {text!r:.80}")
+    return tuple(map(int, re.findall(r"[0-9]+", text)))
+
+
+def read_option(text: str) -> tuple[str, int | bool | str]:
+    """The name and value of a pass's option, from `num-warps=8`."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not key:
+        raise Error(f"an option looks like num_warps=8, not {text!r:.80}")
+    number = int(value) if re.fullmatch(r"-?[0-9]{1,18}", value) else value
+    return key.replace("-", "_"), {"true": True, "false": False}.get(value.lower(), number)
+
+
 class Source:
     """Cleaned text with a name, which turns offsets into places. `first_line` is for a piece of a longer file."""
 
