@@ -10,7 +10,6 @@ from collections.abc import Hashable
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.effects import effect
 from layoutlab.ir.parser import ISOLATED
-from layoutlab.ir.spelling import Speller
 from layoutlab.ir.types import Shaped
 from layoutlab.passes.canonicalize.arithmetic import COMMUTATIVE
 from layoutlab.passes.canonicalize.folding import remove_dead_operation
@@ -51,13 +50,13 @@ def _makes_a_buffer(op: Operation) -> bool:
 
 
 def _signature(op: Operation) -> Hashable:
-    """Equal for operations that compute the same. Attributes count as text, in which 0.0 differs from -0.0."""
-    speller, inside = Speller(), dict[Value, int]()
+    """Equal for operations that compute the same. Values that are defined inside count by their place."""
+    inside: dict[Value, int] = {}
     parts: list[Hashable] = []
     for inner in op.walk():
         arguments = [argument for block in inner.blocks for argument in block.args]
         operands = [inside.get(operand, operand) for operand in inner.operands]
-        attrs = frozenset((key, speller.spell(value)) for key, value in inner.attrs.items())
+        attrs = frozenset(inner.attrs.items())
         sizes = tuple(tuple(len(block.ops) for block in region) for region in inner.regions)
         types = tuple(value.type for value in (*inner.results, *arguments))
         used = frozenset(operands) if inner.name in COMMUTATIVE else tuple(operands)

@@ -1,7 +1,9 @@
 """Applies rules to a copy of a module and writes the trace. A pass is a function of a `Driver` and its options."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections import UserDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
 from typing import Any
 
 from layoutlab.errors import Error
@@ -14,11 +16,23 @@ STEPS_PER_OPERATION = 20
 """Rules that make more steps than this for each operation (and 200 more) are taken to undo each other."""
 
 
+class _Measured(UserDict[str, str]):
+    """A step's details, worked out when somebody first looks."""
+
+    def __init__(self, measure: Callable[[], dict[str, str]]) -> None:
+        self._measure = measure
+
+    @cached_property
+    def data(self) -> dict[str, str]:  # type: ignore[override]
+        return self._measure()
+
+
 class Driver:
     def __init__(self, module: Module) -> None:
         self._editor = Editor(module)
         self._steps: list[Step] = []
         self._refusals: list[Refusal] = []
+        self._measure: Callable[[Module, Module], Mapping[str, str]] | None = None
 
     @property
     def module(self) -> Module:
@@ -33,6 +47,13 @@ class Driver:
         """A type or attribute as the steps' modules write it, for use in a reason: `#blocked2`."""
         return self._editor.speller.spell(thing)
 
+    @contextmanager
+    def measuring(self, measure: Callable[[Module, Module], Mapping[str, str]]) -> Iterator[None]:
+        """Add `measure(before, after)` to the details of each step that is made meanwhile."""
+        outer, self._measure = self._measure, measure
+        yield
+        self._measure = outer
+
     def record(self, rule: str, answer: Answer) -> None:
         """Make a rewrite as one step, or note a refusal."""
         if isinstance(answer, Refusal):
@@ -46,7 +67,9 @@ class Driver:
                 editor.prune(editor.touched)
             number = editor.end_step()
             before, after = partial(editor.snapshot, number - 1), partial(editor.snapshot, number)
-            self._steps.append(Step(rule, answer.reason, before, after, answer.details, answer.assumes))
+            given, measure = answer.details, self._measure
+            details = _Measured(lambda: {**given, **measure(before(), after())}) if measure else given
+            self._steps.append(Step(rule, answer.reason, before, after, details, answer.assumes))
 
     def once(self, rules: Sequence[Rule]) -> None:
         """Offer each operation that is there now to the rules, in the order of the text."""

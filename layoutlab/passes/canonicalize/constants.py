@@ -1,12 +1,12 @@
 """Reading and making constants, and keeping one copy of each at the top of its function."""
 
+from collections.abc import Hashable
 from itertools import takewhile
 
 from layoutlab.ir.attributes import Dense, Float, Int
 from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.numbers import bits_of_float, float_from_bits
 from layoutlab.ir.parser import ISOLATED
-from layoutlab.ir.spelling import Speller
 from layoutlab.ir.types import I1, Scalar, Shaped, Type
 from layoutlab.passes.canonicalize.folding import fold, made_by
 from layoutlab.passes.rules import Rewrite
@@ -97,9 +97,9 @@ def gather_constants(top: Block) -> Rewrite | None:
     assert top.owner is not None
     in_place = set(takewhile(lambda op: op.name == "arith.constant", top.ops))
     region = next(region for region in top.owner.regions if top in region)
-    speller, kept, copies = Speller(), dict[str, Operation](), []
+    kept, copies = dict[Hashable, Operation](), []
     for op in _constants_in(list(region)):
-        if (first := kept.setdefault(speller.spell(op.attrs["value"]), op)) is not op:
+        if (first := kept.setdefault((op.result.type, op.attrs["value"]), op)) is not op:
             copies.append((op, first))
     moved = [op for op in kept.values() if op not in in_place]
     if not moved and not copies:

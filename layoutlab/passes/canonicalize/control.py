@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.passes.canonicalize.constants import integer_of
+from layoutlab.passes.canonicalize.era import is_triton2
 from layoutlab.passes.rules import Rewrite, rule
 
 _T = TypeVar("_T")
@@ -61,6 +62,18 @@ def unchanging_carried_value(loop: Operation) -> Rewrite | None:
     return _dropping(rewrite, loop, fixed, starts)
 
 
+@rule(on="scf.for")
+def twin_carried_values(loop: Operation) -> Rewrite | None:
+    """The MLIR in Triton 2 is older than this fold."""
+    firsts: dict[tuple[Value, Value], tuple[Value, Value]] = {}
+    for at, (start, arg, yielded, result) in enumerate(() if is_triton2(loop) else _carried(loop)):
+        first_arg, first_result = firsts.setdefault((start, yielded), (arg, result))
+        if first_arg is not arg:
+            reason = f"{loop.title} starts and updates {arg} just as it does {first_arg}, so it carries one of them."
+            return _dropping(Rewrite(reason, prune=True), loop, [at], {arg: first_arg, result: first_result})
+    return None
+
+
 def _inline(rewrite: Rewrite, op: Operation, block: Block, arguments: Sequence[Value] = ()) -> Rewrite:
     given = dict(zip(block.args, arguments, strict=True))
     for arg, value in given.items():
@@ -108,4 +121,11 @@ def unused_branch_result(op: Operation) -> Rewrite | None:
     return _dropping(Rewrite(reason, prune=True), op, dead)
 
 
-RULES = (short_loop, dead_carried_value, unchanging_carried_value, known_branch, unused_branch_result)
+RULES = (
+    short_loop,
+    dead_carried_value,
+    unchanging_carried_value,
+    twin_carried_values,
+    known_branch,
+    unused_branch_result,
+)

@@ -4,11 +4,11 @@ from layoutlab.ir.core import Operation
 
 
 def is_triton2(op: Operation) -> bool:
-    """The syntax tells, unless the text is in the generic form: there, 2.x is the release that has no target."""
+    """The syntax tells, unless no conversion is in its own syntax: then 2.x is the release that has no target."""
     module = op.module
     if module is None:
         return False
     if "triton2" in module.style.eras:
         return True
-    is_generic = module.style.forms.get("ttg.convert_layout", "generic") == "generic"
+    is_generic = "ttg.convert_layout" not in module.style.forms
     return is_generic and module.style.long_prefix and "ttg.target" not in module.attrs
