@@ -35,6 +35,11 @@ class Step:
     def __repr__(self) -> str:
         return f"{self.rule}: {self.reason}"
 
+    def _repr_html_(self) -> str:
+        from layoutlab.views.stepper.static import step_html
+
+        return step_html(self)
+
 
 class Trace:
     """`input` is the module that the pass was given and `result` the module afterwards."""
@@ -78,3 +83,8 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {self.name}: {len(self.steps)} steps, {len(self.refusals)} refusals>"
+
+    def _repr_html_(self) -> str:
+        from layoutlab.views.stepper.static import trace_html
+
+        return trace_html(self)

@@ -1,0 +1,70 @@
+"""The form above the steps: which IR, which passes, and their options."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import Parameter
+from typing import Any, Literal, get_args, get_origin
+
+from layoutlab.ir.core import Module
+from layoutlab.passes.registry import PASSES, options_of, run
+from layoutlab.passes.trace import Trace
+from layoutlab.semantics.loading import example, examples, parse
+from layoutlab.text import read_option
+from layoutlab.views.stepper.pages import unchanged
+
+OWN, PASTED = "(your module)", "(paste IR)"
+FIRST_EXAMPLE = "matmul"
+
+
+@dataclass
+class Form:
+    """`source` is an example's name, `OWN` or `PASTED`. With `passes` None, the module gets its usual pass."""
+
+    source: str = FIRST_EXAMPLE
+    passes: Sequence[str] | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+    text: str = ""
+
+    def module(self, own: Module | None) -> Module:
+        if self.source == PASTED:
+            return parse(self.text, name="<pasted>")
+        return own if own and self.source == OWN else example(self.source)
+
+    def run(self, own: Module | None) -> Trace:
+        module = self.module(own)
+        if self.passes is None:
+            self.passes = usual_passes(module)
+        if not self.passes:
+            return unchanged(module)
+        typed = {name: self.options.get(name, "").strip() for name in self._parameters()}
+        return run(module, list(self.passes), **dict(read_option(f"{name}={to}") for name, to in typed.items() if to))
+
+    def _parameters(self) -> dict[str, Parameter]:
+        return {name: option for one in self.passes or () if one in PASSES for name, option in options_of(one).items()}
+
+    def for_browser(self, has_own: bool) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "sources": [*[OWN] * has_own, *examples(), PASTED],
+            "pasted": PASTED,
+            "passes": list(self.passes or ()),
+            "known": list(PASSES),
+            "options": [_field(name, one, self.options.get(name, "")) for name, one in self._parameters().items()],
+        }
+
+
+def usual_passes(module: Module) -> list[str]:
+    """The pass that comes next for this kind of IR."""
+    if module.find("vector.contract"):
+        return ["convert-vector-to-gpu"]
+    if any(value.type.encoding is not None for value in module.values()):
+        return ["tritongpu-optimize-dot-operands"]
+    return ["convert-triton-to-tritongpu"] if module.find("tt.func") else []
+
+
+def _field(name: str, option: Parameter, value: str) -> dict[str, Any]:
+    kind = option.annotation
+    choices = ("true", "false") if kind is bool else get_args(kind) if get_origin(kind) is Literal else ()
+    default = "default" if option.default is None else str(option.default)
+    hint = default.lower() if kind is bool else default
+    return {"name": name, "value": value, "hint": hint, "choices": list(map(str, choices))}

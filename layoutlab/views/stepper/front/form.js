@@ -1,0 +1,75 @@
+/** Which IR, which passes, which options. Any change runs the passes again. */
+class FormView {
+  constructor(run) {
+    this.run = run;
+    this.options = {};
+    this.passesAreChosen = false;
+    this.controls = make("div.controls");
+    this.text = make("textarea", {
+      "aria-label": "IR to run the passes on",
+      placeholder: "Paste MLIR here, such as a .ttir or .ttgir file. Ctrl+Enter runs.",
+      rows: 7,
+      spellcheck: false,
+      onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && this.submit(),
+    });
+    this.paste = make("div.paste", {}, this.text, make("button.primary", { onclick: () => this.submit() }, "Run"));
+    this.node = make("div.form", {}, this.controls, this.paste);
+  }
+
+  show(form) {
+    this.node.hidden = !form.sources;
+    if (!form.sources) return;
+    this.passesAreChosen ||= !this.form && form.source === form.sources[0] && form.passes.length > 0;
+    this.form = { ...form, passes: [...form.passes] };
+    for (const { name, value } of form.options) this.options[name] ??= value;
+    this.draw();
+  }
+
+  draw() {
+    const { form } = this;
+    const source = select("IR", form.sources, form.source, () => this.change(() => (form.source = source.value)));
+    const add = select("Add a pass", ["add a pass…", ...form.known], "add a pass…", () =>
+      this.changePasses(() => form.passes.push(add.value)),
+    );
+    const passes = form.passes.map((name, at) => {
+      const onclick = () => this.changePasses(() => form.passes.splice(at, 1));
+      return make("span.chip", {}, name, make("button", { "aria-label": `Remove ${name}`, onclick }, "×"));
+    });
+    const options = form.options.map((option) => this.option(option));
+    this.paste.hidden = form.source !== form.pasted;
+    keepingFocus(this.controls, () =>
+      fill(
+        this.controls,
+        make("div", {}, make("label", {}, "IR", source), make("span.label", {}, "Passes"), passes, add),
+        options.length > 0 && make("div", {}, options),
+      ),
+    );
+  }
+
+  option({ name, hint, choices }) {
+    const oninput = (event) => (this.options[name] = event.target.value);
+    const onchange = (event) => (oninput(event), this.submit());
+    const value = this.options[name];
+    const input = choices.length
+      ? select(name, choices, value.toLowerCase() || hint, onchange)
+      : make("input", { "aria-label": name, placeholder: hint, value, size: 10, spellcheck: false, oninput, onchange });
+    return make("label", {}, name, input);
+  }
+
+  changePasses(edit) {
+    this.passesAreChosen = true;
+    this.change(edit);
+  }
+
+  change(edit) {
+    edit();
+    this.draw();
+    if (this.paste.hidden || this.text.value.trim()) this.submit();
+  }
+
+  submit() {
+    const { source, passes } = this.form;
+    const text = this.paste.hidden ? "" : this.text.value;
+    this.run({ source, passes: this.passesAreChosen ? passes : null, options: this.options, text });
+  }
+}

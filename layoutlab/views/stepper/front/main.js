@@ -1,0 +1,199 @@
+const SETTLE_MS = 150;
+
+class StepperView {
+  constructor(model) {
+    this.model = model;
+    this.requests = new Requests(model, (busy) => this.node.setAttribute("aria-busy", busy));
+    this.form = new FormView((fields) => this.requests.ask("run", fields));
+    this.outline = new OutlineView((key) => this.go(key));
+    this.code = new CodeView((clicked) => this.askForValue({ clicked }));
+    this.panel = new PanelView((details) => this.askForValue(details));
+    this.problem = make("div.problem", { role: "alert" });
+    this.story = make("div.story", { "aria-live": "polite" });
+    this.verdict = make("div.verdict");
+    this.node = make(
+      "div.root",
+      { role: "group", "aria-label": "Stepper", tabIndex: -1, "data-lm-suppress-shortcuts": "true" },
+      this.form.node,
+      this.problem,
+      this.bar(),
+      make("div.middle", {}, this.outline.node, make("div.main", {}, this.story, this.code.node)),
+      this.panel.node,
+    );
+    this.node.addEventListener("keydown", (event) => this.key(event));
+  }
+
+  bar() {
+    const button = (label, text, way) =>
+      make("button.turn", { "aria-label": label, title: label, onclick: () => this.goTo(this.position + way) }, text);
+    this.previous = button("Previous step", "‹ Previous", -1);
+    this.next = button("Next step", "Next ›", 1);
+    const oninput = () => this.goTo(this.slider.valueAsNumber);
+    this.slider = make("input.slider", { type: "range", min: 0, "aria-label": "Step", oninput });
+    this.counter = make("span.counter");
+    this.name = make("span.name");
+    this.tally = make("span.tally");
+    const onchange = ({ target }) => {
+      this.code.whole = target.checked;
+      this.code.show();
+    };
+    const whole = make("label", {}, make("input", { type: "checkbox", onchange }), "whole module");
+    this.barNode = make(
+      "div.bar",
+      {},
+      make("div", {}, this.name, make("span.gap"), this.tally),
+      make("div", {}, this.previous, this.next, this.slider, this.counter, whole),
+    );
+    return this.barNode;
+  }
+
+  // Moving
+
+  goTo(position) {
+    const step = this.steps[position];
+    if (step) this.go({ step: step.number });
+  }
+
+  go(key) {
+    this.point(key);
+    this.requests.waiting.delete("value");
+    clearTimeout(this.settling);
+    this.requests.ask("page", key);
+  }
+
+  point({ step, refusal }) {
+    if (step === undefined) return this.outline.point(this.outline.refusals[refusal]);
+    const last = this.steps.length - 1;
+    this.position = this.steps.findIndex(({ number }) => number === step);
+    this.slider.value = this.position;
+    this.counter.textContent = `${this.position} / ${last}`;
+    this.previous.setAttribute("aria-disabled", this.position === 0);
+    this.next.setAttribute("aria-disabled", this.position === last);
+    this.outline.point(this.outline.steps[this.position]);
+  }
+
+  key(event) {
+    if (event.target.matches("input, select, textarea") || event.altKey || event.ctrlKey || event.metaKey) return;
+    const { position, steps } = this;
+    const to = { ArrowLeft: position - 1, ArrowRight: position + 1, Home: 0, End: steps.length - 1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    this.goTo(to);
+  }
+
+  askForValue(details = {}) {
+    clearTimeout(this.settling);
+    this.panel.node.classList.add("lls-stale");
+    this.requests.ask("value", { turn: this.page.turn, ...this.panel.look, ...details });
+  }
+
+  // What the kernel says
+
+  /** The kernel may change several things at once, and they must be drawn in this order. */
+  update() {
+    const [form, outline, page, panel] = ["_form", "_outline", "_page", "_panel"].map((key) => this.model.get(key));
+    const drawn = this.drawn ?? {};
+    this.drawn = { form, outline, page, panel };
+    if (form !== drawn.form) this.form.show(form);
+    if (outline.trace !== drawn.outline?.trace) this.showOutline(outline);
+    if (page.turn !== drawn.page?.turn) this.showPage(page);
+    if (panel !== drawn.panel && panel.turn === page.turn) this.showPanel(panel);
+    this.showVerdicts();
+  }
+
+  showOutline(outline) {
+    this.steps = outline.steps;
+    this.position = 0;
+    this.verdicts = new Map();
+    this.slider.max = this.steps.length - 1;
+    fill(this.name, make("b", {}, outline.name), make("span.faint", {}, outline.summary));
+    this.barNode.hidden = this.outline.node.hidden = !outline.name;
+    this.outline.show(outline);
+    this.requests.ask("verdicts");
+  }
+
+  showPage(page) {
+    this.page = page;
+    const { key, title, reason, facts, note, scene, focus } = page;
+    const place = key.step === undefined ? "Refused" : key.step > 0 && `Step ${key.step}`;
+    const listed = facts.map(([label, figure]) => [make("dt", {}, label), make("dd", {}, prose(figure))]);
+    fill(
+      this.story,
+      make("div.title", {}, place && make("span.faint", {}, place), make("b", {}, title)),
+      make("div.reason", {}, prose(reason)),
+      this.verdict,
+      facts.length > 0 && make("dl", {}, listed),
+      note && make("div.faint", {}, note),
+    );
+    this.story.scrollTop = 0;
+    this.code.chosen = null;
+    this.code.show(scene, focus);
+    this.panel.node.classList.add("lls-stale");
+    if (this.requests.waiting.has("page")) return;
+    this.point(key);
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => this.askForValue(), SETTLE_MS);
+  }
+
+  showPanel(panel) {
+    this.panel.show(panel);
+    if (!this.requests.waiting.has("value")) this.code.light(panel);
+  }
+
+  showVerdicts() {
+    const { checks } = this.drawn.outline;
+    const { status, text } = this.verdicts.get(this.page.key.step) ?? { status: checks ? "checking" : "" };
+    if (this.shownVerdict !== `${this.page.turn} ${status}`) {
+      this.shownVerdict = `${this.page.turn} ${status}`;
+      this.verdict.hidden = !this.page.key.step || !status;
+      fill(this.verdict, status && make(`span.badge.${status}`, {}, `${MARKS[status]} ${status}`), make("span", {}, text));
+    }
+    const statuses = [...this.verdicts.values()].map((verdict) => verdict.status);
+    const badges = ["proved", "tested", "unknown", "differs"].map((kind) => {
+      const number = statuses.filter((other) => other === kind).length;
+      const onclick = () => this.go({ step: this.steps.find((s) => this.verdicts.get(s.number)?.status === kind).number });
+      const label = `Go to the first step whose verdict is ${kind}`;
+      return number > 0 && make(`button.badge.${kind}`, { "aria-label": label, title: label, onclick }, `${number} ${kind}`);
+    });
+    const left = this.steps.length - 1 - statuses.length;
+    const check = make("button", { "aria-label": "Check all steps", onclick: () => this.requests.ask("check") }, "Check all");
+    keepingFocus(this.tally, () => fill(this.tally, badges, left > 0 && check));
+  }
+
+  receive({ done, problem, trace, verdicts }) {
+    if (done) {
+      if (problem || done === "run" || (done === "page" && this.failed !== "run")) {
+        this.problem.textContent = problem;
+        this.failed = problem && done;
+        this.node.classList.toggle("lls-outdated", this.failed === "run");
+      }
+      if (done === this.requests.sent) this.requests.next();
+    } else if (trace === this.drawn.outline.trace) {
+      for (const [number, verdict] of Object.entries(verdicts)) {
+        if (verdict.status === "checking" && this.verdicts.has(+number)) continue;
+        this.verdicts.set(+number, verdict);
+        this.outline.mark(+number, verdict);
+      }
+      this.showVerdicts();
+    }
+  }
+}
+
+export default {
+  render({ model, el }) {
+    const view = new StepperView(model);
+    el.append(view.node);
+    view.update();
+    for (const key of ["_form", "_outline", "_page", "_panel"]) model.on(`change:${key}`, () => view.update());
+    model.on("msg:custom", (message) => view.receive(message));
+    // A view is drawn before it has a size, and nothing can be scrolled to until it has one.
+    const sized = new ResizeObserver(() => {
+      if (!view.node.offsetHeight) return;
+      sized.disconnect();
+      view.point(view.page.key);
+      view.code.scrollToChanges();
+    });
+    sized.observe(view.node);
+    return () => (sized.disconnect(), clearTimeout(view.settling));
+  },
+};

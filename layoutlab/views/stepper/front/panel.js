@@ -1,0 +1,55 @@
+/** The chosen value: a card for before and one for after. */
+class PanelView {
+  constructor(ask) {
+    this.ask = ask;
+    this.look = { color: "lane", large: false };
+    this.node = make("div.panel", { role: "region", "aria-label": "The chosen value" });
+  }
+
+  show(panel) {
+    this.node.classList.remove("lls-stale");
+    const hint = make("div.hint", {}, "Click a value in the IR to see its layout or its pointer state.");
+    keepingFocus(this.node, () => fill(this.node, panel.cards ? this.parts(panel) : hint));
+  }
+
+  parts({ name, origin, siblings, followed, cards, remark, large }) {
+    const button = (label, text, onclick) => make("button", { "aria-label": label, title: label, onclick }, text);
+    const restyle = (change) => (Object.assign(this.look, change), this.ask());
+    const color = select("Colour by", ["lane", "warp", "register"], this.look.color, () => restyle({ color: color.value }));
+    const head = make(
+      "div.head",
+      {},
+      make("code.chosen", {}, name),
+      make("span.faint", {}, origin),
+      siblings.filter((other) => other !== name).map((other) => button(other, other, () => this.ask({ name: other }))),
+      followed && button("Stop following this value", "following ×", () => this.ask({ name: "" })),
+      make("span.gap"),
+      cards.some((card) => card.png && card.formula) && [
+        make("label", {}, "colour by", color),
+        button("Change the pictures' size", large ? "Shrink" : "Enlarge", () => restyle({ large: !large })),
+      ],
+    );
+    return [
+      head,
+      remark && make("div.remark", {}, remark),
+      make(large ? "div.cards.large" : "div.cards", {}, cards.map((card) => this.card(card))),
+    ];
+  }
+
+  card({ title, type, formula, state, notes, png, width, alt }) {
+    const [formulas, pointer] = [formula, state].map((text) => text && make("div.formula", {}, text));
+    const summary = make("summary.faint", {}, "pointer state");
+    return make(
+      "div.card",
+      {},
+      make("div.caption", {}, title && make("b", {}, title), make("code", {}, type)),
+      make("div", {}, formulas, formula && state ? make("details", {}, summary, pointer) : pointer),
+      make(
+        "div.figure",
+        {},
+        png && make("img", { src: `data:image/png;base64,${png}`, width, alt }),
+        notes.map((note) => make("div.faint", {}, note)),
+      ),
+    );
+  }
+}

@@ -1,0 +1,153 @@
+"""One screenful of IR: the two sides of a step lined up, and the values in them."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from layoutlab.analysis.words import source_of
+from layoutlab.ir.core import Operation, Value
+from layoutlab.views.stepper.diff import ADDED, REMOVED, SAME, Diff, Row
+from layoutlab.views.stepper.lexer import VALUE, tokens
+from layoutlab.views.stepper.sides import Side, owner_of
+
+MAX_ROWS = 2000
+"""The most lines sent to the browser for one step."""
+MAX_LINE = 4000
+"""The most characters shown of one line."""
+
+_CONTEXT = 3
+_CAST = "builtin.unrealized_conversion_cast"
+
+
+class Choice(NamedTuple):
+    """A value before and after a step. It is None on a side where it doesn't exist."""
+
+    before: Value | None
+    after: Value | None
+
+
+class Scene:
+    """`marked` is an operation to point at, where nothing has changed."""
+
+    def __init__(self, before: Side, after: Side, renames: bool = False, marked: Operation | None = None) -> None:
+        self.before, self.after, self.renames, self.marked = before, after, renames, marked
+        self.diff = Diff(before.lines, after.lines, renames)
+        self.rows = self.diff.rows
+
+    @property
+    def is_step(self) -> bool:
+        return self.before is not self.after
+
+    def place(self, row: Row) -> tuple[Side, int]:
+        """The side and the line that a row shows."""
+        side, line = (self.before, row.old) if row.mark == REMOVED else (self.after, row.new)
+        assert line is not None
+        return side, line
+
+    def text(self, row: Row) -> str:
+        side, line = self.place(row)
+        text = side.lines[line]
+        return text if len(text) <= MAX_LINE else text[:MAX_LINE] + "…"
+
+    def near_changes(self, context: int) -> list[int]:
+        """The rows that are marked, or within `context` rows of one."""
+        pointed = self.marked and self.after.line_of(self.marked)
+        marked = [at for at, row in enumerate(self.rows) if row.mark != SAME or row.new == pointed]
+        near = {other for at in marked for other in range(at - context, at + context + 1)}
+        return sorted(near.intersection(range(len(self.rows))))
+
+    def coloured(self, row: Row) -> Iterator[tuple[str, str, int]]:
+        """The runs of a row's text, each with its classes and its column."""
+        changed, column = self.diff.changed_tokens(row), 0
+        clickable = self.place(row)[0].module is not None
+
+        def classes(item: tuple[int, Any]) -> str:
+            at, token = item
+            kind = "name" if token.kind == VALUE and not clickable else token.kind
+            return f"{kind} changed".strip() if at in changed else kind
+
+        for kind, run in groupby(enumerate(tokens(self.text(row))), classes):
+            text = "".join(token.text for _, token in run)
+            yield kind, text, column
+            column += len(text)
+
+    def for_browser(self) -> list[dict[str, Any]]:
+        """The rows. A long module keeps the rows near its changes, and says how many others were left out."""
+        shown = range(len(self.rows)) if len(self.rows) <= MAX_ROWS else self.near_changes(_CONTEXT)[:MAX_ROWS]
+        pointed = self.marked and self.after.line_of(self.marked)
+        rows: list[dict[str, Any]] = []
+        following = 0
+        for at in shown or range(min(MAX_ROWS, len(self.rows))):
+            row = self.rows[at]
+            rows += [{"omitted": at - following}] * (at > following)
+            mark = "!" if pointed is not None and row.new == pointed else row.mark
+            rows.append({"at": at, "mark": mark, "line": self.place(row)[1] + 1, "runs": list(self.coloured(row))})
+            following = at + 1
+        return rows + [{"omitted": len(self.rows) - following}] * (len(self.rows) > following)
+
+    # Values
+
+    def row_of(self, choice: Choice) -> int:
+        """The row on which a value is defined."""
+        side, value = (self.after, choice.after) if choice.after else (self.before, choice.before)
+        assert value is not None
+        line, rows = side.line_of(value), enumerate(self.rows)
+        if side is self.after:
+            return next(at for at, row in rows if row.new == line and row.mark != REMOVED)
+        return next(at for at, row in rows if row.old == line and row.mark != ADDED)
+
+    def clicked(self, at: int, column: int, name: str) -> Choice | None:
+        side, line = self.place(self.rows[at])
+        value = side.value_at(line, column, name)
+        return value and self._both(side, value)
+
+    def named(self, name: str) -> Choice | None:
+        """Where regions reuse the name, a value on a changed line comes first."""
+        found = [self._both(side, value) for side in (self.after, self.before) for value in side.named(name)]
+        return min(found, key=lambda choice: self.rows[self.row_of(choice)].mark == SAME, default=None)
+
+    def of_interest(self, reason: str) -> Iterator[Choice]:
+        """The values that a step is about: those that its reason names, new conversions, then other changed results."""
+        if self.marked:
+            yield from (self._both(self.after, value) for value in (*self.marked.results, *self.marked.operands))
+        places = [self.place(row) for mark in (ADDED, REMOVED) for row in self.rows if row.mark == mark]
+        ops = [(side, op) for side, line in places if (op := side.op_on(line)) and op.name != _CAST]
+        values = [(side, value) for side, op in ops for value in op.results]
+        mentioned = {name: at for at, name in reversed(list(enumerate(re.findall(r"%[\w$-]+", reason))))}
+
+        def rank(item: tuple[Side, Value]) -> tuple[bool, int, bool]:
+            side, value = item
+            order = mentioned.get(side.names[value].partition("#")[0], len(reason))
+            return side is not self.after, order, owner_of(value).name != "ttg.convert_layout"
+
+        yield from (self._both(side, value) for side, value in sorted(values, key=rank))
+
+    def _both(self, side: Side, value: Value) -> Choice:
+        if not self.is_step:
+            return Choice(value, value)
+        if side is self.after:
+            return Choice(self._twin(value, side, self.before, self._partners[1]), value)
+        return Choice(value, self._twin(value, side, self.after, self._partners[0]))
+
+    @cached_property
+    def _partners(self) -> tuple[dict[int, int], dict[int, int]]:
+        forward = {row.old: row.new for row in self.rows if row.old is not None and row.new is not None}
+        return forward, {new: old for old, new in forward.items()}
+
+    def _twin(self, value: Value, side: Side, other: Side, partners: dict[int, int]) -> Value | None:
+        """The same value on the other side: by its name where names last, and else by its place."""
+        name = side.names[value]
+        if not self.renames and len(side.named(name)) == 1 and len(other.named(name)) <= 1:
+            return next(iter(other.named(name)), None)
+        op, twin = owner_of(value), other.op_on(partners.get(side.line_of(value), -1))
+        if twin is None or twin.name != op.name or (self.renames and source_of(twin) != source_of(op)):
+            return None
+        own, others = _defined_by(op), _defined_by(twin)
+        found = others[own.index(value)] if len(own) == len(others) else None
+        return found if found and found.type.shape == value.type.shape else None
+
+
+def _defined_by(op: Operation) -> list[Value]:
+    return [*op.results, *(argument for block in op.blocks for argument in block.args)]

@@ -1,0 +1,161 @@
+"""The panel for a chosen value: its layout or pointer state, before and after the step."""
+
+from base64 import b64encode
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.analysis.pointers import pointer_state
+from layoutlab.analysis.value_layouts import has_layout, value_layout
+from layoutlab.analysis.words import short_place, source_of
+from layoutlab.errors import Error
+from layoutlab.hardware.conversion import conversion
+from layoutlab.ir.core import Value
+from layoutlab.ir.types import Pointer, Scalar, Shaped
+from layoutlab.views.figures import plot
+from layoutlab.views.raster import png, shown_width
+from layoutlab.views.stepper.scene import Choice, Scene
+from layoutlab.views.stepper.sides import Side, owner_of
+
+MAX_SLOTS = 1 << 20
+"""A layout with more slots than this gets its formula and no picture."""
+
+_SMALL = (4.7, 3.9)  # inches; two of these stand side by side in a notebook
+_MOVES = ("ttg.convert_layout", "ttg.local_load", "ttg.local_alloc")
+_NEEDS = {
+    "none": "Nothing moves",
+    "registers": "Data moves only between the registers of a lane",
+    "shuffle": "Data moves between the lanes of a warp",
+    "shared": "Data must go through shared memory",
+}
+
+
+class Look(NamedTuple):
+    """How pictures are drawn. A `large` one has room for labels."""
+
+    color: str = "lane"
+    large: bool = False
+
+
+class _Card(NamedTuple):
+    title: str
+    side: Side
+    value: Value
+
+
+def is_worth_showing(choice: Choice) -> bool:
+    return any(value and (has_layout(value) or _is_pointer(value)) for value in choice)
+
+
+def panel(scene: Scene, choice: Choice, look: Look) -> dict[str, Any]:
+    side, value = (scene.after, choice.after) if choice.after else (scene.before, choice.before)
+    assert value is not None
+    cards = _cards(scene, choice)
+    op = owner_of(value)
+    place = source_of(op)
+    return {
+        "name": side.names[value],
+        "row": scene.row_of(choice),
+        "origin": f"{'from' if value.producer else 'an argument of'} {op.title.partition(' ')[0]}"
+        + (f", {short_place(place)}" if place else ""),
+        "siblings": [side.names[result] for result in op.results] if value.producer and len(op.results) > 1 else [],
+        "cards": [{"title": card.title} | _contents(card.side, card.value, look) for card in cards],
+        "remark": _movement(cards[0].value, cards[1].value) if len(cards) == 2 else "",
+        **look._asdict(),
+    }
+
+
+def _cards(scene: Scene, choice: Choice) -> list[_Card]:
+    """Before and after where those differ; for a conversion, its source and its result; else the value alone."""
+    before, after = choice
+    if before and after and before.type != after.type:
+        name = scene.before.names[before]
+        title = "Before" if name == scene.after.names[after] else f"Before, as {name}"
+        return [_Card(title, scene.before, before), _Card("After", scene.after, after)]
+    side, value = (scene.after, after) if after else (scene.before, before)
+    assert value is not None
+    fate = (
+        "the same type before and after"
+        if before and after
+        else "new in this step"
+        if after
+        else "removed by this step"
+    )
+    op = value.producer
+    if op and op.name in _MOVES and op.signature and op.operands:
+        source = _Card(f"From {side.names[op.operands[0]]}", side, op.operands[0])
+        return [source, _Card(f"To {side.names[value]}" + f", {fate}" * scene.is_step, side, value)]
+    return [_Card(fate.capitalize() * scene.is_step, side, value)]
+
+
+def _contents(side: Side, value: Value, look: Look) -> dict[str, Any]:
+    assert side.module is not None
+    card: dict[str, Any] = {"type": side.spell(value.type), "notes": []}
+    state = None
+    try:
+        if _is_pointer(value) or (_is_integer(value) and not has_layout(value)):
+            state = pointer_state(side.module, value)
+            card["state"] = _unindented(str(state))
+    except Error as error:
+        card["notes"] += [f"No pointer state: {error.cause}."] * _is_pointer(value)
+    try:
+        if found := value_layout(value):
+            layout, origin = found
+            card["notes"] += [f"Laid out as {origin}."] * bool(origin)
+            card["formula"] = _unindented(str(layout)).partition("\n")[2]
+            card |= _layout_picture(layout, look)
+        elif state and state.sizes:
+            card |= _picture(plot(state))
+        elif not state:
+            card["notes"].append(_why_no_layout(value))
+    except Error as error:
+        card["notes"].append(f"No picture: {error.cause}.")
+    return card
+
+
+def _unindented(text: str) -> str:
+    return "\n".join(map(str.strip, text.split("\n")))
+
+
+def _is_integer(value: Value) -> bool:
+    element = value.type.element
+    return isinstance(element, Scalar) and element.is_integer
+
+
+def _is_pointer(value: Value) -> bool:
+    return isinstance(value.type.element, Pointer)
+
+
+def _why_no_layout(value: Value) -> str:
+    if isinstance(value.type, Shaped) and value.type.shape:
+        return f"This {value.type.kind} has no layout: nothing here says which lane holds which element."
+    return "Not a tensor, so it has no layout."
+
+
+@lru_cache(maxsize=64)
+def _layout_picture(layout: Layout, look: Look) -> dict[str, Any]:
+    if (slots := prod(layout.inputs.values())) > MAX_SLOTS:
+        raise Error(f"this layout has {slots:,} slots, and the stepper draws at most {MAX_SLOTS:,}")
+    color = look.color if look.color in layout.inputs else None
+    if look.large:
+        return _picture(plot(layout, color=color))
+    figure = Figure(figsize=_SMALL, layout="constrained")
+    plot(layout, color=color, ax=figure.add_subplot())
+    return _picture(figure)
+
+
+def _picture(figure: Figure) -> dict[str, Any]:
+    return {"png": b64encode(png(figure)).decode(), "width": shown_width(figure), "alt": str(figure.get_label())}
+
+
+def _movement(first: Value, second: Value) -> str:
+    """What it takes to get from one layout of registers to the other. The least doesn't depend on the element type."""
+    try:
+        source, result = value_layout(first), value_layout(second)
+        found = source and result and conversion(source[0], result[0], "i32")
+    except Error:
+        return ""
+    return f"{_NEEDS[found.kind]}: {found.why}." if found else ""

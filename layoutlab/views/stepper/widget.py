@@ -1,0 +1,170 @@
+"""The stepper's kernel side. The browser asks by messages, and the answers are the widget's state.
+
+Each request is answered with `{"done": true}`, and the browser sends the next only then. So dragging the slider over
+a hundred steps draws the first and the last, and a picture is asked for only once the page has settled.
+"""
+
+from collections.abc import Callable
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from layoutlab.errors import Error, suggestion
+from layoutlab.ir.core import Module
+from layoutlab.passes.trace import Trace
+from layoutlab.views.stepper.chooser import Form
+from layoutlab.views.stepper.pages import Page, Pages
+from layoutlab.views.stepper.scene import Choice
+from layoutlab.views.stepper.static import stepper_bundle
+from layoutlab.views.stepper.verdicts import Verdicts
+
+_FRONT = Path(__file__).parent / "front"
+_SCRIPTS = ("dom.js", "form.js", "outline.js", "code.js", "panel.js", "main.js")
+
+
+class Stepper(anywidget.AnyWidget):
+    """`trace` is the trace in view, and `step` the number of the step in view, from 1; at 0 is the input."""
+
+    _esm = "\n".join((_FRONT / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    _css = (_FRONT / "stepper.css").read_text(encoding="utf-8")
+
+    _form = traitlets.Dict().tag(sync=True)
+    _outline = traitlets.Dict().tag(sync=True)
+    _page = traitlets.Dict().tag(sync=True)
+    _panel = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, trace: Trace, *, check: bool, form: Form | None = None, own: Module | None = None) -> None:
+        super().__init__()
+        self._check, self._own = check, own
+        self._serial = 0
+        self._verdicts = Verdicts({}, self._tell)
+        self._form = form.for_browser(own is not None) if form else {}
+        self._open(trace)
+        self.on_msg(self._answer)
+
+    @property
+    def trace(self) -> Trace:
+        return self._pages.trace
+
+    @property
+    def step(self) -> int:
+        return self._number
+
+    @step.setter
+    def step(self, number: int) -> None:
+        last = len(self.trace.steps)
+        if not isinstance(number, Integral) or not 0 <= number <= last:
+            raise Error(f"step is a number from 0 (the input) to {last}, not {number!r:.40}")
+        if number not in self._pages.numbers:
+            raise Error(f"step {number}, {self._pages.step(number).rule}, changed nothing, so it is not shown")
+        self._number = int(number)
+        self._turn_to(self._pages.step_page(self._number), {"step": self._number})
+
+    def follow(self, name: str) -> None:
+        """Show the value of this name, such as "%acc", at each step that has it."""
+        name, scene = "%" + str(name).removeprefix("%"), self._shown.scene
+        if not scene.named(name):
+            known = {*scene.before.names.values(), *scene.after.names.values()}
+            raise Error(f"step {self.step} has no value {name[:80]}{suggestion(name, known)}")
+        self._followed = name
+        self._turn_to(self._shown, self._page["key"])
+
+    def close(self) -> None:
+        self._verdicts.stop()
+        super().close()
+
+    def __repr__(self) -> str:
+        return stepper_bundle(self._pages, self.step)["text/plain"]
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return data | stepper_bundle(self._pages, self.step), metadata
+
+    def _open(self, trace: Trace) -> None:
+        self._verdicts.stop()
+        self._serial += 1
+        self._pages, self._followed = Pages(trace), ""
+        serial, known = self._serial, dict[int, dict[str, str]]()
+        self._known = known
+
+        def note(number: int, verdict: dict[str, str]) -> None:
+            known[number] = verdict
+            self._tell(serial, {number: verdict})
+
+        self._verdicts = Verdicts({number: self._pages.step(number) for number in self._pages.numbers[1:]}, note)
+        with self.hold_sync():
+            self._outline = self._pages.outline() | {"trace": serial, "checks": self._check}
+            self.step = self._pages.numbers[:2][-1]
+
+    def _turn_to(self, page: Page, key: dict[str, int]) -> None:
+        self._shown = page
+        self._choice: Choice | None = None
+        self._page = page.for_browser() | {"key": key, "turn": self._page.get("turn", 0) + 1}
+
+    def _tell(self, serial: int, verdicts: Any) -> None:
+        self.send({"trace": serial, "verdicts": verdicts})
+
+    # Requests
+
+    def _answer(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
+        handlers: dict[str, Callable[..., None]] = {
+            "verdicts": lambda: self._tell(self._serial, dict(self._known)),
+            "check": self._check_all,
+            "page": self._go,
+            "value": self._choose,
+            "run": self._run,
+        }
+        problem = ""
+        try:
+            with self._verdicts.paused():
+                handlers[request["kind"]](**request["arguments"])
+        except Error as error:
+            problem = str(error)
+        except Exception as error:  # a fault of layoutlab's own; Jupyter's log gets the traceback
+            problem = f"layoutlab failed with {type(error).__name__}: {error}"
+            raise
+        finally:
+            self.send({"done": request["kind"], "problem": problem})
+
+    def _check_all(self) -> None:
+        self._check = True
+        self._outline = self._outline | {"checks": True}
+        self._verdicts.want_all()
+
+    def _go(self, step: int | None = None, refusal: int = 0) -> None:
+        if step is None:
+            self._turn_to(self._pages.refusal_page(refusal), {"refusal": refusal})
+        else:
+            self.step = step
+
+    def _run(self, **fields: Any) -> None:
+        form = Form(**fields)
+        try:
+            self._open(form.run(self._own))
+        finally:
+            self._form = form.for_browser(self._own is not None)
+
+    def _choose(
+        self, turn: int, color: str, large: bool, clicked: list[Any] | None = None, name: str | None = None
+    ) -> None:
+        """Show the value that was clicked or named, or else the one shown so far. The empty name lets go of it."""
+        from layoutlab.views.stepper import values
+
+        if turn != self._page["turn"]:
+            return
+        if self._check:
+            self._verdicts.want(self.step)
+        scene = self._shown.scene
+        if name is not None:
+            self._followed, self._choice = name, None
+        if clicked:
+            self._choice = scene.clicked(*clicked)
+        chosen = self._choice or scene.named(self._followed)
+        choice = chosen or next(filter(values.is_worth_showing, scene.of_interest(self._shown.reason)), None)
+        shown = values.panel(scene, choice, values.Look(color, large)) if choice else {}
+        if chosen and (clicked or name):
+            self._choice, self._followed = chosen, "" if scene.renames else shown["name"]
+        self._panel = shown | {"turn": turn, "followed": bool(chosen and self._followed)}
