@@ -26,6 +26,8 @@ _HOMES = {
     "hardware.coalescing": "coalescing",
     "views.figures": "plot",
     "analysis.conversions": "conversions",
+    "analysis.pointers": "pointer_state",
+    "semantics.sections": "load_sections",
     "analysis.logs": "load_log",
     "magics": "load_ipython_extension",
     "views.stepper": "stepper",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from matplotlib.figure import Figure
 
@@ -16,6 +16,9 @@ from layoutlab.views.bank_figure import plot_access, plot_banks
 from layoutlab.views.instruction_figure import plot_instruction
 from layoutlab.views.pair_figure import plot_conversion, plot_pair
 
+if TYPE_CHECKING:
+    from layoutlab.analysis.pointers import PointerState
+
 _PLOTTERS: dict[tuple[type, ...], Callable[..., Figure]] = {
     (Layout,): layout_figure.plot,
     (Layout, Layout): plot_pair,
@@ -27,12 +30,16 @@ _PLOTTERS: dict[tuple[type, ...], Callable[..., Figure]] = {
 
 
 def plot(thing: object, other: object = None, **options: Any) -> Figure:
-    """Draw a layout, two layouts side by side, a conversion, bank conflicts or an instruction.
+    """Draw a layout, two layouts side by side, a conversion, bank conflicts, an instruction or a pointer's state.
 
     All take `ax`, `title` and `labels`. A layout also takes `view`, `color`, `window` and `element`; two layouts
     `names`, `color` and `window`; a conversion `color` and `window`; bank conflicts `access`; an instruction `block`
-    and `color`.
+    and `color`; a pointer's state a value for each of its symbols, and `row_length`.
     """
+    if type(thing).__name__ == "PointerState" and other is None:  # by name, since its module loads sympy
+        from layoutlab.views.tile_figure import plot_tile
+
+        return plot_tile(cast("PointerState", thing), **options)
     things = (thing,) if other is None else (thing, other)
     for kinds, plotter in _PLOTTERS.items():
         if len(kinds) == len(things) and all(map(isinstance, things, kinds)):
@@ -44,7 +51,9 @@ def plot(thing: object, other: object = None, **options: Any) -> Figure:
                 )
             return plotter(*things, **options)
     hint = "; read text with ll.layout(text, shape=...) first" if isinstance(thing, str) else ""
-    raise Error(f"plot draws {', '.join(map(_named, _PLOTTERS))}; not {_named(tuple(map(type, things)))}{hint}")
+    raise Error(
+        f"plot draws {', '.join(map(_named, _PLOTTERS))}, PointerState; not {_named(tuple(map(type, things)))}{hint}"
+    )
 
 
 def _named(kinds: tuple[type, ...]) -> str:

@@ -4,6 +4,7 @@ from layoutlab.ir.core import Operation
 from layoutlab.passes.rules import Refusal, Rewrite
 from layoutlab.passes.triton_to_structured.accesses import Obstacle, Plan
 from layoutlab.passes.triton_to_structured.analysis import Analysis, transfer_of
+from layoutlab.passes.triton_to_structured.assumptions import Assumed
 from layoutlab.passes.triton_to_structured.states import Mask, State
 
 
@@ -37,7 +38,7 @@ def structured(op: Operation, plan: Plan) -> Rewrite:
         details["mask"] = str(Mask(state.sizes, plan.lengths))
     verb = "reads" if op.name == "tt.load" else "writes"
     reason = f"{op.title} {verb} one strided tile of {state.base}" + (", which " if clauses else "")
-    assumes = [requirement.assumption() for requirement in plan.requirements]
+    assumes = map(Assumed, plan.requirements)
     return Rewrite(reason + " and ".join(clauses), details=details, assumes=assumes)
 
 

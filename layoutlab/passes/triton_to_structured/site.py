@@ -1,6 +1,6 @@
 """One operation as a rule of the analysis sees it, and the conditions that the rule may set on the inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
 from layoutlab.passes.triton_to_structured.scalars import width
 from layoutlab.passes.triton_to_structured.states import State, Unstructured
-from layoutlab.passes.triton_to_structured.terms import ONE, ZERO, Term, apply, evaluate
+from layoutlab.passes.triton_to_structured.terms import ONE, ZERO, Term, apply
 
 
 class Liberties(NamedTuple):
@@ -28,12 +28,6 @@ class Requirement:
     op: Operation
     meaning: str
     tests: tuple[Term, ...]
-
-    def holds(self, value_of: Callable[[Any], int]) -> bool:
-        return all(evaluate(test, value_of) for test in self.tests)
-
-    def assumption(self):
-        return str(self)
 
     def __str__(self) -> str:
         return f"{' and '.join(map(str, self.tests))}: {self.meaning}"
