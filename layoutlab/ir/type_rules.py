@@ -10,7 +10,6 @@ from layoutlab.ir.affine import AffineMap
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.enums import enum_word
 from layoutlab.ir.spelling import Aliases, Speller
-from layoutlab.ir.syntax.triton import loaded_type
 from layoutlab.ir.types import I1, INDEX, Function, Pointer, Scalar, Shaped, Type, element_bits
 
 Check = Callable[[Operation], None]
@@ -343,6 +342,8 @@ def _addptr(op: Operation) -> None:
 
 @type_rule("tt.load tt.store tt.atomic_rmw tt.atomic_cas")
 def _access(op: Operation) -> None:
+    from layoutlab.ir.syntax.triton import loaded_type  # the syntax tables add their own rules here
+
     pointer = op.operands[0]
     need(op, _kind(pointer) == "pointer", "pointers", pointer)
     data, mask = loaded_type(pointer.type), op.operand("mask") if op.name != "tt.atomic_cas" else None
