@@ -1,10 +1,10 @@
-"""Which conversions a pass kept, added and removed. Names change from dump to dump, so types and source lines decide."""
+"""Which conversions a pass kept, added and removed. Names change between dumps, so types and source lines decide."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from layoutlab.analysis.words import layout_name, short_place, source_of, tile
+from layoutlab.analysis.words import function_name, layout_name, short_place, source_of, tile
 from layoutlab.ir.core import Operation
 
 
@@ -17,7 +17,11 @@ class Changes(NamedTuple):
 
 def _types(op: Operation) -> Hashable:
     values = (*op.operands[:1], *op.results[:1])
-    return op.name, *((value.type.shape, value.type.element, value.type.encoding) for value in values)
+    return (
+        function_name(op),
+        op.name,
+        *((value.type.shape, value.type.element, value.type.encoding) for value in values),
+    )
 
 
 _LIKENESSES: tuple[Callable[[Operation], Hashable], ...] = (
@@ -41,8 +45,8 @@ def changes(before: Sequence[Operation], after: Sequence[Operation]) -> Changes:
     return Changes(kept, list(after), list(before))
 
 
-def described(convert: Operation) -> str:
-    """A conversion in a line: "64x32 f16, #mma → #blocked (kernels.py:128)"."""
-    src, dst = (layout_name(convert, value.type.encoding) for value in (convert.operands[0], convert.result))
-    place = source_of(convert)
-    return f"{tile(convert.result.type)}, {src} → {dst}" + (f" ({short_place(place)})" if place else "")
+def described(op: Operation) -> str:
+    """A conversion or an allocation in a line: "64x32 f16, #mma → #blocked (kernels.py:128)"."""
+    route = " → ".join(layout_name(op, value.type.encoding) for value in (*op.operands[:1], op.result))
+    place = source_of(op)
+    return f"{tile(op.result.type)}, {route}" + (f" ({short_place(place)})" if place else "")

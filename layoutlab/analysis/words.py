@@ -1,5 +1,6 @@
 """How sentences name layouts, types and places in the source."""
 
+from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -43,6 +44,24 @@ def name_of(op: Operation) -> str:
     return long_name(op.name) if module and module.style.long_prefix else op.name
 
 
+def function_around(op: Operation) -> Operation | None:
+    return next((outer for outer in op.ancestors if "sym_name" in outer.attrs), None)
+
+
+def function_name(op: Operation) -> str:
+    function = function_around(op)
+    return str(function.attrs["sym_name"]) if function else "module"
+
+
+def mention(op: Operation, near: Operation) -> str:
+    """How a sentence about `near` names `op`: "tt.dot on line 68". Without a source line, by its line of IR."""
+    place, home = source_of(op), source_of(near)
+    if place is None:
+        return op.title + (f" on IR line {op.place.line}" if op.place else "")
+    same_file = home is not None and home.source == place.source
+    return f"{name_of(op)} on line {place.line}" if same_file else f"{name_of(op)} at {short_place(place)}"
+
+
 def source_of(op: Operation) -> Place | None:
     """The line of Python that `op` came from: the innermost that is not in Triton's own library."""
     frames = op.loc.frames if op.loc else []
@@ -51,7 +70,7 @@ def source_of(op: Operation) -> Place | None:
 
 def _is_tritons(path: str) -> bool:
     parts = PureWindowsPath(path).parts
-    return parts == ("standard.py",) or ("triton", "language") in zip(parts, parts[1:], strict=False)
+    return parts == ("standard.py",) or ("triton", "language") in pairwise(parts)
 
 
 def short_place(place: Place) -> str:
