@@ -1,0 +1,1 @@
+"""Contractions and matrix expressions in index notation, and proofs that two of them are equal."""

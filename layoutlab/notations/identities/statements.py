@@ -1,0 +1,175 @@
+"""An identity from its text, written as in numpy. The text is parsed, never run.
+
+    (A @ B).T == B.T @ A.T                              matrix form
+    sum(A[b, m, k] * v[b, k], k) == ...                 index notation
+
+Sizes are the most general ones for which both sides make sense: in `A @ B == B @ A` the matrices are square.
+"""
+
+import ast
+import re
+from collections.abc import Hashable
+from typing import Any, NoReturn
+
+import sympy
+
+from layoutlab.algebra.identities.normal_form import index_named, size_named
+from layoutlab.errors import Error
+from layoutlab.text import Source
+
+MAX_NODES = 400
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]{0,15}")
+_HELP = 'write an identity as in numpy: "(A @ B).T == B.T @ A.T", or "sum(A[m, k] * v[k], k) == ..."'
+Shape = tuple[Hashable, ...]
+
+
+def read_statement(text: str) -> tuple[Any, Any]:
+    """The two sides as sympy expressions, unsimplified."""
+    source = Source(text)
+    if len(source.text) > 10 * MAX_NODES:
+        raise Error(f"an identity may have at most {10 * MAX_NODES} characters")
+    code = re.sub(r"(?<![=!<>])=(?!=)", "<", source.text.replace("<", "?")).replace("\n", " ")  # columns stay put
+    indent = len(code) - len(code.lstrip())
+    try:
+        tree = ast.parse(code[indent:], mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise source.error(f"cannot read this; {_HELP}", indent + (getattr(error, "offset", 1) or 1) - 1) from None
+    reader = _Reader(source, indent)
+    if not isinstance(tree, ast.Compare) or [type(op) for op in tree.ops] not in ([ast.Eq], [ast.Lt]):
+        reader.fail(tree, f"expected two sides with == between them; {_HELP}")
+    if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES // 2:
+        reader.fail(tree, f"an identity may have at most {MAX_NODES // 2} names and operators")
+    sides = tree.left, tree.comparators[0]
+    reader.unify(tree, *map(reader.shape, sides))
+    return reader.build(sides[0]), reader.build(sides[1])
+
+
+class _Reader:
+    """`shape` goes over the text first and learns which dimensions are equal; then `build` makes the expression."""
+
+    def __init__(self, source: Source, indent: int) -> None:
+        self.source, self.indent = source, indent
+        self.shapes: dict[ast.expr, Shape] = {}
+        self.same: dict[Hashable, Hashable] = {}
+        self.uses: dict[str, str] = {}
+        self.sizes: dict[Hashable, Any] = {}
+
+    def fail(self, node: ast.expr, cause: str) -> NoReturn:
+        raise self.source.error(cause, self.indent + node.col_offset)
+
+    def _root(self, dimension: Hashable) -> Hashable:
+        while dimension in self.same:
+            dimension = self.same[dimension]
+        return dimension
+
+    def unify(self, node: ast.expr, first: Shape, second: Shape) -> Shape:
+        if len(first) != len(second):
+            self.fail(node, "one side of this is a matrix and the other a scalar")
+        for a, b in zip(first, second, strict=True):
+            if self._root(a) != self._root(b):
+                self.same[self._root(b)] = self._root(a)
+        return first
+
+    def _name(self, node: ast.expr, use: str) -> str:
+        if not isinstance(node, ast.Name) or not _NAME.fullmatch(node.id):
+            self.fail(node, f"expected the name of {use}, in letters and digits")
+        if self.uses.setdefault(node.id, use) != use:
+            self.fail(node, f"{node.id} is {self.uses[node.id]} elsewhere, but {use} here")
+        return node.id
+
+    def shape(self, node: ast.expr) -> Shape:
+        self.shapes[node] = self._shape(node)
+        return self.shapes[node]
+
+    def _shape(self, node: ast.expr) -> Shape:
+        match node:
+            case ast.Constant(value=int(value)) if not isinstance(value, bool):
+                return ()
+            case ast.Name(id="I"):
+                return (node, node)
+            case ast.Name(id=name) if name[0].isupper():
+                return ((self._name(node, "a matrix"), 0), (name, 1))
+            case ast.Name():
+                self._name(node, "a scalar")
+                return ()
+            case ast.Attribute(value=matrix, attr="T"):
+                return self._matrix(matrix)[::-1]
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return self.shape(operand)
+            case ast.BinOp(left=left, op=ast.MatMult(), right=right):
+                a, b = self._matrix(left), self._matrix(right)
+                self.unify(node, a[1:], b[:1])
+                return a[0], b[1]
+            case ast.BinOp(left=left, op=ast.Add() | ast.Sub() | ast.Mult() as op, right=right):
+                a, b = self.shape(left), self.shape(right)
+                return a or b if isinstance(op, ast.Mult) and not (a and b) else self.unify(node, a, b)
+            case ast.Call(func=ast.Name(id="trace"), args=[matrix], keywords=[]):
+                rows, columns = self._matrix(matrix)
+                self.unify(node, (rows,), (columns,))
+                return ()
+            case ast.Call(func=ast.Name(id="sum"), args=[term, *indices], keywords=[]) if indices:
+                names = [self._name(index, "an index") for index in indices]
+                if self.shape(term) or len(set(names)) != len(names):
+                    self.fail(term, "sum adds up entries, such as A[m, k], over different indices")
+                return ()
+            case ast.Subscript(value=tensor):
+                names = [self._name(index, "an index") for index in _subscripts(node)]
+                name = self._name(tensor, f"a tensor of rank {len(names)}")
+                if not names or name == "I":
+                    self.fail(node, "an entry needs at least one index, and I is only for matrix form")
+                self.unify(node, tuple(names), tuple((name, axis) for axis in range(len(names))))
+                return ()
+        self.fail(node, f"cannot read this; {_HELP}")
+
+    def _matrix(self, node: ast.expr) -> Shape:
+        if not self.shape(node):
+            self.fail(node, "expected a matrix; names of matrices begin with a capital")
+        return self.shapes[node]
+
+    def _size(self, dimension: Hashable) -> Any:
+        return self.sizes.setdefault(self._root(dimension), size_named(str(len(self.sizes) + 1)))
+
+    def build(self, node: ast.expr) -> Any:
+        shape = [self._size(dimension) for dimension in self.shapes[node]]
+        match node:
+            case ast.Constant(value=value):
+                return sympy.Integer(value)
+            case ast.Name(id="I"):
+                return sympy.Identity(shape[0])
+            case ast.Name(id=name):
+                return sympy.MatrixSymbol(name, *shape) if shape else sympy.Symbol(name)
+            case ast.Attribute(value=matrix):
+                return sympy.Transpose(self.build(matrix))
+            case ast.UnaryOp(operand=operand):
+                return _times(sympy.S.NegativeOne, self.build(operand))
+            case ast.BinOp(left=left, op=op, right=right):
+                return _combined(self.build(left), op, self.build(right))
+            case ast.Call(args=[matrix]):
+                return sympy.Trace(self.build(matrix))
+            case ast.Call(args=[term, *indices]):
+                limits = [(index_named(name), 0, self._size(name) - 1) for name in map(ast.unparse, indices)]
+                return sympy.Sum(self.build(term), *limits)
+        assert isinstance(node, ast.Subscript)
+        names = list(map(ast.unparse, _subscripts(node)))
+        tensor = sympy.IndexedBase(ast.unparse(node.value), shape=tuple(map(self._size, names)))
+        return tensor[tuple(map(index_named, names))]
+
+
+def _subscripts(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
+def _combined(a: Any, op: ast.operator, b: Any) -> Any:
+    if isinstance(op, ast.MatMult):
+        return sympy.MatMul(a, b)
+    if isinstance(op, ast.Mult):
+        return _times(a, b)
+    b = _times(sympy.S.NegativeOne, b) if isinstance(op, ast.Sub) else b
+    return sympy.MatAdd(a, b) if a.is_Matrix else a + b
+
+
+def _times(a: Any, b: Any) -> Any:
+    if a.is_Matrix and b.is_Matrix:
+        return sympy.HadamardProduct(a, b)
+    return sympy.MatMul(*sorted((a, b), key=lambda each: each.is_Matrix)) if a.is_Matrix or b.is_Matrix else a * b
