@@ -12,6 +12,8 @@ are never changed in place.
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from layoutlab.ir.core import Operation
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 LaneMode = Literal["each", "stacked", "whole"]
 
@@ -28,6 +30,7 @@ class Meaning(NamedTuple):
 
 
 MEANINGS: dict[str, Meaning] = {}
+ANY_SYNTAX: set[str] = set()
 
 
 def meaning(names: str, lanes: LaneMode = "each") -> Callable[[Function], Function]:
@@ -36,3 +39,8 @@ def meaning(names: str, lanes: LaneMode = "each") -> Callable[[Function], Functi
         return function
 
     return enter
+
+
+def has_meaning(op: Operation) -> bool:
+    """An operation whose syntax is unknown has one only where nothing in its text matters."""
+    return op.name in MEANINGS and (op.signature is not None or op.name in ANY_SYNTAX)

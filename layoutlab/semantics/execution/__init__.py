@@ -1,0 +1,64 @@
+"""Runs IR with numpy. Importing a dialect's file enters its operations in the table of meanings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from layoutlab.errors import Error
+from layoutlab.ir.core import Module
+from layoutlab.ir.verify import verify_structure
+from layoutlab.semantics.execution import (
+    arith,
+    control,
+    functions,
+    memrefs,
+    pointers,
+    shared,
+    tensors,
+    tts,
+    vectors,
+    warp,
+)
+from layoutlab.semantics.execution.arguments import Binder, by_position, exported, find_function, read_count, read_grid
+from layoutlab.semantics.execution.machine import MAX_STEPS, Run
+from layoutlab.semantics.execution.memory import Memory
+
+__all__ = [
+    "arith",
+    "control",
+    "execute",
+    "functions",
+    "memrefs",
+    "pointers",
+    "shared",
+    "tensors",
+    "tts",
+    "vectors",
+    "warp",
+]
+
+
+def execute(
+    module: Module,
+    args: Sequence[Any] | Mapping[str, Any] = (),
+    grid: int | Sequence[int] = (1,),
+    *,
+    function: str | None = None,
+    max_steps: int = MAX_STEPS,
+) -> list[Any]:
+    """Run a function once for each program of `grid`, and give the list of its results (the last program's).
+
+    `args` are in order or by name: numbers, and numpy arrays for the rest. Those for pointers and memrefs are written
+    in place. A program that runs more than `max_steps` operations is stopped with an error.
+    """
+    if not isinstance(module, Module):
+        raise Error(f"expected a module from load, parse or example, not {type(module).__name__}")
+    verify_structure(module)
+    entry = find_function(module, function)
+    given, binder = by_position(entry, args), Binder(Memory())
+    if missing := [str(arg) for position, arg in enumerate(entry.body.args) if position not in given]:
+        raise Error(f"no value was given for {', '.join(missing)}")
+    values = [binder.bind(arg, given[position]) for position, arg in enumerate(entry.body.args)]
+    results = Run(binder.memory, read_grid(grid), read_count("max_steps", max_steps)).launch(entry, values)[-1]
+    binder.finish()
+    types = entry.attrs["function_type"].results
+    return [exported(value, type_, binder.memory) for value, type_ in zip(results, types, strict=True)]

@@ -1,0 +1,215 @@
+"""Constants, integer arithmetic, comparisons and casts."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.attributes import Dense
+from layoutlab.ir.core import Operation
+from layoutlab.ir.enums import enum_word
+from layoutlab.ir.signatures import SELECTS
+from layoutlab.ir.types import Type
+from layoutlab.semantics.execution.machine import Run
+from layoutlab.semantics.execution.numbers import (
+    Array,
+    bits_of,
+    converted,
+    dtype_of,
+    is_float,
+    real,
+    signed,
+    unsigned,
+    width,
+    wrapped,
+)
+from layoutlab.semantics.execution.table import meaning
+
+Binary = Callable[[Array, Array], Array]
+
+
+def _quotient(a: Array, b: Array) -> Array:
+    return (a - np.fmod(a, b)) // b
+
+
+SIGNED: dict[str, Binary] = {
+    "addi": np.add, "subi": np.subtract, "muli": np.multiply, "andi": np.bitwise_and, "ori": np.bitwise_or,
+    "xori": np.bitwise_xor, "maxsi": np.maximum, "minsi": np.minimum, "shli": np.left_shift, "shrsi": np.right_shift,
+    "divsi": _quotient, "remsi": np.fmod, "floordivsi": np.floor_divide, "ceildivsi": lambda a, b: a // b + (a % b != 0),
+}  # fmt: skip
+UNSIGNED: dict[str, Binary] = {
+    "maxui": np.maximum, "minui": np.minimum, "shrui": np.right_shift, "divui": np.floor_divide, "remui": np.remainder,
+    "ceildivui": lambda a, b: a // b + (a % b != 0),
+}  # fmt: skip
+DIVISIONS = frozenset(f"arith.{name}" for name in (*SIGNED, *UNSIGNED) if "div" in name or "rem" in name)
+_SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
+
+
+def integer_operation(name: str, a: Array, b: Array, element: Type) -> Array:
+    """`name` is one of arith's, such as "addi"."""
+    if name in SIGNED:
+        return wrapped(SIGNED[name](signed(a), signed(b)), element)
+    return wrapped(UNSIGNED[name](unsigned(a, element), unsigned(b, element)), element)
+
+
+def unless(run: Run, op: Operation, bad: Array, result: Array) -> Array:
+    """`result`, but undefined where `bad`."""
+    if not bad.any():
+        return result
+    return np.where(bad, run.undefined(result.shape, op.result.type.element, op), result)
+
+
+@meaning("arith.constant")
+def _constant(run: Run, op: Operation) -> Array:
+    value, type_ = op.attrs["value"], op.result.type
+    numbers = value.values if isinstance(value, Dense) else (value,)
+    if not all(isinstance(number, int | float) for number in numbers):
+        raise Unsupported(f"the values of {op.title} are not in the text", op.place)
+    if is_float(type_.element):
+        flat = converted([float(number) for number in numbers], type_.element)
+    else:
+        flat = wrapped(np.array([int(number) % 2**64 for number in numbers], np.uint64), type_.element)
+    return np.broadcast_to(flat[0], type_.shape) if len(flat) == 1 else flat.reshape(type_.shape)
+
+
+@meaning(" ".join(f"arith.{name}" for name in (*SIGNED, *UNSIGNED)), lanes="stacked")
+def _integer(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    element = op.result.type.element
+    result = integer_operation(op.name.removeprefix("arith."), a, b, element)
+    if op.name in DIVISIONS:
+        if result.ndim == 0 and b == 0:
+            raise Error(f"{op.title} divides by zero", op.place)
+        return unless(run, op, b == 0, result)
+    return unless(run, op, unsigned(b, element) >= width(element), result) if op.name in _SHIFTS else result
+
+
+def _exactly(function: Callable[..., int], element: Type, *operands: Array) -> Array:
+    """Apply a function of Python's unbounded integers to each element."""
+    exact = np.frompyfunc(lambda *values: function(*map(int, values)) % 2**64, len(operands), 1)
+    return wrapped(np.array(exact(*operands), np.uint64), element)
+
+
+def high_product(a: Array, b: Array, element: Type, is_signed: bool = False) -> Array:
+    bits = width(element)
+    a, b = (signed(a), signed(b)) if is_signed else (unsigned(a, element), unsigned(b, element))
+    return wrapped(a * b >> bits, element) if bits <= 32 else _exactly(lambda x, y: x * y >> bits, element, a, b)
+
+
+@meaning("tt.mulhiui arith.mului_extended arith.mulsi_extended", lanes="stacked")
+def _wide_product(run: Run, op: Operation, a: Array, b: Array) -> Any:
+    element = op.operands[0].type.element
+    high = high_product(a, b, element, "mulsi" in op.name)
+    return high if op.name == "tt.mulhiui" else (integer_operation("muli", a, b, element), high)
+
+
+@meaning("math.ipowi", lanes="stacked")
+def _power(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    def power(x: int, n: int) -> int:
+        return pow(x, abs(n), 2**64) if n >= 0 or abs(x) == 1 else 0
+
+    return unless(run, op, (a == 0) & (b < 0), _exactly(power, op.result.type.element, signed(a), signed(b)))
+
+
+def counted(name: str, value: Array, element: Type) -> Array:
+    """math's "absi", "ctpop", "ctlz" or "cttz"."""
+    if name == "absi":
+        return wrapped(np.abs(signed(value)), element)
+    bits = unsigned(value, element)
+    if name == "cttz":
+        bits = unsigned(~bits & (bits - np.uint64(1)), element)
+    elif name == "ctlz":
+        for shift in (1, 2, 4, 8, 16, 32):
+            bits = bits | bits >> shift
+        bits = unsigned(~bits, element)
+    return wrapped(np.bitwise_count(bits), element)
+
+
+@meaning("math.absi math.ctpop math.ctlz math.cttz", lanes="stacked")
+def _count(run: Run, op: Operation, value: Array) -> Array:
+    return counted(op.name.removeprefix("math."), value, op.result.type.element)
+
+
+@meaning("arith.cmpi ttg.cmpi", lanes="stacked")
+def _compare_integers(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    word, element = enum_word(op, "predicate"), op.operands[0].type.element
+    a, b = (unsigned(a, element), unsigned(b, element)) if word[0] == "u" else (signed(a), signed(b))
+    return getattr(operator, word[-2:])(a, b)
+
+
+@meaning("arith.cmpf ttg.cmpf", lanes="stacked")
+def _compare_floats(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    word, a, b = enum_word(op, "predicate"), real(a), real(b)
+    unordered = np.isnan(a) | np.isnan(b)
+    if word in ("true", "false"):
+        return np.full(unordered.shape, word == "true")
+    if word in ("ord", "uno"):
+        return unordered == (word == "uno")
+    return np.where(unordered, word[0] == "u", getattr(operator, word[1:])(a, b))
+
+
+@meaning(SELECTS)
+def _select(run: Run, op: Operation, condition: Array, true: Any, false: Any) -> Any:
+    return (true if condition else false) if np.ndim(condition) == 0 else np.where(condition, true, false)
+
+
+@meaning("arith.extsi arith.trunci arith.index_cast tt.int_to_ptr tt.ptr_to_int", lanes="stacked")
+def _resize(run: Run, op: Operation, value: Array) -> Array:
+    return wrapped(signed(value), op.result.type.element)
+
+
+@meaning("arith.extui arith.index_castui", lanes="stacked")
+def _resize_unsigned(run: Run, op: Operation, value: Array) -> Array:
+    return wrapped(unsigned(value, op.operands[0].type.element), op.result.type.element)
+
+
+@meaning("arith.sitofp arith.uitofp", lanes="stacked")
+def _to_float(run: Run, op: Operation, value: Array) -> Array:
+    whole = signed(value) if op.name == "arith.sitofp" else unsigned(value, op.operands[0].type.element)
+    return run.rounded(real(whole), op.result.type.element)
+
+
+@meaning("arith.fptosi arith.fptoui", lanes="stacked")
+def _to_integer(run: Run, op: Operation, value: Array) -> Array:
+    whole, bits = np.trunc(real(value)), width(op.result.type.element)
+    low, kind = (-(2.0 ** (bits - 1)), np.int64) if op.name == "arith.fptosi" else (0.0, np.uint64)
+    fits = (whole >= low) & (whole < low + 2.0**bits)
+    return unless(run, op, ~fits, wrapped(np.where(fits, whole, 0).astype(kind), op.result.type.element))
+
+
+@meaning("arith.extf arith.truncf tt.fp_to_fp", lanes="stacked")
+def _resize_float(run: Run, op: Operation, value: Array) -> Array:
+    exact, element = real(value), op.result.type.element
+    if op.name == "tt.fp_to_fp" and width(element) == 8:  # Triton converts with satfinite
+        import ml_dtypes
+
+        largest = float(ml_dtypes.finfo(dtype_of(element)).max)
+        exact = np.clip(exact, -largest, largest)
+    mode = next((enum_word(op, key) for key in ("rounding", "roundingmode") if key in op.attrs), "rtne")
+    if mode in ("rtne", "to_nearest_even"):
+        return run.rounded(exact, element)
+    return _directed(exact, converted(exact, element), mode)
+
+
+def _directed(exact: Array, nearest: Array, mode: str) -> Array:
+    """Floats of one sign are in the order of their bits, so the other candidate is one away."""
+    too_large, inexact = np.abs(real(nearest)) > np.abs(exact), (real(nearest) != exact) & ~np.isnan(exact)
+    inner = bits_of(nearest) - too_large.astype(bits_of(nearest).dtype)
+    inner, outer = (np.asarray(bits).view(nearest.dtype) for bits in (inner, inner + inexact.astype(inner.dtype)))
+    outward = {
+        "upward": exact > 0,
+        "downward": exact < 0,
+        "to_nearest_away": np.abs(real(outer) - exact) <= np.abs(exact - real(inner)),
+    }
+    return np.where(outward.get(mode, False), outer, inner)
+
+
+@meaning("arith.bitcast tt.bitcast", lanes="stacked")
+def _bitcast(run: Run, op: Operation, value: Array) -> Array:
+    source, target = op.operands[0].type.element, op.result.type.element
+    if width(source) != width(target):
+        raise Error(f"{op.title} needs types of one width, not {source} and {target}", op.place)
+    if is_float(target):
+        return np.asarray(unsigned(bits_of(value), source)).astype(bits_of(value).dtype).view(dtype_of(target))
+    return wrapped(bits_of(value), target)

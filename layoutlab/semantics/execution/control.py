@@ -1,0 +1,163 @@
+"""func, scf, cf and affine's loops; and the operations that only steer the hardware."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.core import Block, Operation
+from layoutlab.ir.effects import effect
+from layoutlab.ir.signatures import CALLS, RETURNS
+from layoutlab.ir.syntax.affine import constraints
+from layoutlab.ir.types import Opaque
+from layoutlab.semantics.execution.machine import Lanes, Run
+from layoutlab.semantics.execution.numbers import is_number, unsigned, wrapped
+from layoutlab.semantics.execution.table import ANY_SYNTAX, meaning
+
+BARRIERS = (
+    "gpu.barrier ttg.barrier ttg.local_barrier tt.debug_barrier ttng.fence_async_shared rocdl.s.barrier "
+    "rocdl.barrier amdgpu.lds_barrier amdg.cond_barrier amdgpu.cond_barrier "
+)
+"""They order the threads of a program, which here runs as one."""
+
+HINTS = (
+    "rocdl.s.setprio rocdl.sched.barrier rocdl.sched.group.barrier rocdl.iglp.opt amdg.instruction_sched_hint "
+    "amdgpu.instruction_sched_hint amdgpu.sched_barrier memref.assume_alignment "
+)
+PRINTS = "tt.print vector.print "
+_TERMINATORS = RETURNS + "scf.yield scf.condition affine.yield tt.reduce.return tt.scan.return "
+ANY_SYNTAX.update((BARRIERS + HINTS + PRINTS + "llvm.intr.assume").split())
+
+
+def given(op: Operation, values: Sequence[Any]) -> Any:
+    """`values` as a meaning returns them."""
+    return values[0] if len(op.results) == 1 else values
+
+
+@meaning(BARRIERS + _TERMINATORS + PRINTS + HINTS, lanes="whole")
+def _nothing(run: Run, op: Operation, *operands: Any) -> Any:
+    return given(op, operands[: len(op.results)])
+
+
+@meaning("tt.assert cf.assert llvm.intr.assume")
+def _assert(run: Run, op: Operation, condition: Any, *_: Any) -> None:
+    if not np.all(condition):
+        message = op.attrs.get("message", op.attrs.get("msg"))
+        raise Error(f"{op.title} fails" + (f": {message}" if message else ""), op.place)
+
+
+def callee(op: Operation) -> Operation:
+    name = op.attrs.get("callee")
+    scope = next(outer for outer in op.ancestors if outer.name == "builtin.module")
+    for function in scope.body.ops:
+        if function.attrs.get("sym_name") == name and function.signature and function.blocks:
+            return function
+    raise Unsupported(f"{op.title} calls @{name}, whose body is not in the module", op.place)
+
+
+@meaning(CALLS, lanes="whole")
+def _call(run: Run, op: Operation, *arguments: Any) -> Any:
+    return given(op, run.call(callee(op), arguments))
+
+
+@meaning("ub.poison")
+def _poison(run: Run, op: Operation) -> Any:
+    type_ = op.result.type
+    if isinstance(type_, Opaque):
+        return None
+    return run.undefined(type_.shape, type_.element, op) if is_number(type_.element) else np.zeros(type_.shape, int)
+
+
+def _loop(run: Run, op: Operation, lower: int, upper: int, step: int, carried: Sequence[Any]) -> Any:
+    if step <= 0:
+        raise Error(f"{op.title} needs a positive step, not {step}", op.place)
+    counter, trips = op.body.args[0].type, 0
+    for index in range(lower, upper, step):
+        carried = run.region(op.regions[0], [wrapped(index, counter), *carried])
+        trips += 1
+    run.notes.trips[op] = max(run.notes.trips.get(op, 0), trips)
+    return given(op, carried)
+
+
+@meaning("scf.for", lanes="whole")
+def _for(run: Run, op: Operation, *operands: Any) -> Any:
+    bounds = operands[:3]
+    if any(isinstance(bound, Lanes) for bound in bounds):
+        return run.each_lane(op)
+    if "unsignedCmp" in op.attrs:
+        bounds = tuple(unsigned(bound, op.operands[0].type) for bound in bounds)
+    lower, upper, step = map(int, bounds)
+    return _loop(run, op, lower, upper, step, operands[3:])
+
+
+@meaning("affine.for", lanes="whole")
+def _affine_for(run: Run, op: Operation, *_: Any) -> Any:
+    if any(isinstance(value, Lanes) for value in run.all(op, "lower") + run.all(op, "upper")):
+        return run.each_lane(op)
+    lower = max(mapped(op.attrs["lowerBoundMap"], run.all(op, "lower")))
+    upper = min(mapped(op.attrs["upperBoundMap"], run.all(op, "upper")))
+    return _loop(run, op, int(lower), int(upper), int(op.attrs["step"]), run.all(op, "inits"))
+
+
+def mapped(map_: Any, values: Sequence[Any]) -> list[Any]:
+    """The results of an affine map, whose dimensions and then symbols are `values`."""
+    values = [int(value) if np.ndim(value) == 0 else value for value in values]
+    return [np.asarray(result, np.int64) for result in map_(values[: map_.dims], values[map_.dims :])]
+
+
+@meaning("affine.apply affine.min affine.max", lanes="stacked")
+def _affine(run: Run, op: Operation, *values: Any) -> Any:
+    results = np.broadcast_arrays(*mapped(op.attrs["map"], values), *values)[: len(op.attrs["map"].results)]
+    return np.max(results, axis=0) if op.name == "affine.max" else np.min(results, axis=0)
+
+
+def _branch(run: Run, op: Operation, condition: Any) -> Any:
+    region = op.regions[0 if condition else 1]
+    return given(op, run.region(region) if region else ())
+
+
+@meaning("scf.if")
+def _if(run: Run, op: Operation, condition: Any) -> Any:
+    if np.ndim(condition) == 0:
+        return _branch(run, op, condition)
+    # Inside a reduction, whose region runs on many elements at once.
+    if effect(op) != "pure" or not op.results:
+        raise Unsupported(f"{op.title} has side effects inside a reduction", op.place)
+    sides = zip(run.region(op.regions[0]), run.region(op.regions[1]), strict=True)
+    return given(op, [np.where(condition, then, otherwise) for then, otherwise in sides])
+
+
+@meaning("affine.if")
+def _affine_if(run: Run, op: Operation, *values: Any) -> Any:
+    map_, equalities = constraints(op)
+    sides = zip(mapped(map_, values), equalities, strict=True)
+    return _branch(run, op, all(side == 0 if is_equality else side >= 0 for side, is_equality in sides))
+
+
+def _uniform(op: Operation, condition: Any) -> bool:
+    flags = condition.stack if isinstance(condition, Lanes) else condition
+    if np.any(flags) != np.all(flags):
+        raise Unsupported(f"lanes take different ways at {op.title}; only scf.if and scf.for may diverge", op.place)
+    return bool(np.all(flags))
+
+
+@meaning("scf.while", lanes="whole")
+def _while(run: Run, op: Operation, *inits: Any) -> Any:
+    carried: Sequence[Any] = inits
+    trips = 0
+    while True:
+        condition, *passed = run.region(op.regions[0], carried)
+        if not _uniform(op, condition):
+            run.notes.trips[op] = max(run.notes.trips.get(op, 0), trips)
+            return given(op, passed)
+        carried, trips = run.region(op.regions[1], passed), trips + 1
+
+
+@meaning("cf.br cf.cond_br")
+def _jump(run: Run, op: Operation) -> tuple[Block, list[Any]]:
+    """Unlike other meanings, it gives the next block and its arguments."""
+    if op.name == "cf.br":
+        return op.successors[0], run.all(op, "values")
+    taken = _uniform(op, run.get(op, "condition"))
+    return op.successors[not taken], run.all(op, "true" if taken else "false")

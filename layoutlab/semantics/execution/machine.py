@@ -1,0 +1,260 @@
+"""The interpreter: one `Run` takes a function through every program of a grid.
+
+A program runs as a whole, one operation after another, on whole tensors. Only per-lane code splits it: a value that
+depends on `gpu.lane_id` is a `Lanes`, and operations on it run in step for a warp of 32.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.core import Block, Operation, Value
+from layoutlab.ir.types import Type
+from layoutlab.semantics.execution.choices import Choices
+from layoutlab.semantics.execution.memory import Fault, Memory
+from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, real
+from layoutlab.semantics.execution.table import MEANINGS, has_meaning
+
+WARP = 32
+MAX_STEPS = 500_000
+MAX_ELEMENTS = 1 << 24
+MAX_DEPTH = 120
+_ELEMENTS_PER_STEP = 1 << 14
+
+
+class StepLimit(Error):
+    """A program ran for too long."""
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A value that differs from lane to lane. The first axis of `stack` is the lane."""
+
+    stack: Array
+
+
+@dataclass
+class Notes:
+    """What a run met. `trips` is each loop's most iterations; `masks` whether an access's mask was ever partly on."""
+
+    undefined: Operation | None = None
+    overflowed: bool = False
+    disturbed: bool = False
+    steps: int = 0
+    blocks: set[Block] = field(default_factory=set)
+    trips: dict[Operation, int] = field(default_factory=dict)
+    masks: dict[Operation, bool] = field(default_factory=dict)
+
+
+class Run:
+    """`watchers` are called before the operations that they are keyed by."""
+
+    def __init__(self, memory: Memory, grid: Sequence[int], max_steps: int, choices: Choices | None = None) -> None:
+        self.memory, self.grid, self.max_steps = memory, tuple(grid), max_steps
+        self.choices = choices or Choices()
+        self.notes = Notes()
+        self.watchers: Mapping[Operation, Callable[[Run], None]] = {}
+        self.values: dict[Value, Any] = {}
+        self.program = (0, 0, 0)
+        self.lane: int | None = None
+        self.has_lanes = False
+        self.copies: list[list[Callable[[], None]]] = [[]]
+        self._costs: dict[Operation, int] = {}
+        self._mark, self._depth, self._limit = 1, 0, max_steps
+
+    def launch(self, function: Operation, arguments: Sequence[Any]) -> list[Sequence[Any]]:
+        """The results of each program, x fastest."""
+        programs = [(x, y, z) for z, y, x in itertools.product(*map(range, self.grid[::-1]))]
+        results: list[Sequence[Any]] = [()] * len(programs)
+        with np.errstate(all="ignore"):
+            for number in self.choices.ordered(range(len(programs))):
+                self.program, self._mark, self.copies = programs[number], number % 255 + 1, [[]]
+                self._limit = self.notes.steps + self.max_steps
+                results[number] = self.call(function, arguments)
+        return results
+
+    # Control
+
+    def call(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+        outer, self.values = self.values, dict(zip(function.body.args, arguments, strict=True))
+        if function in self.watchers:
+            self.watchers[function](self)
+        results = self.region(function.regions[0], arguments)
+        self.values = outer
+        return results
+
+    def region(self, blocks: Sequence[Block], arguments: Sequence[Any] = ()) -> Sequence[Any]:
+        """Run a region, and give the operands of the terminator that leaves it."""
+        block = blocks[0]
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise StepLimit(f"calls and regions nest deeper than the limit of {MAX_DEPTH}", block.terminator.place)
+        while True:
+            self.notes.blocks.add(block)
+            self.values.update(zip(block.args, arguments, strict=True))
+            op = block.first
+            while op is not None and op.next is not None:
+                self._step(op)
+                op = op.next
+            end = block.terminator
+            if not end.successors:
+                self._admit(end)
+                self._depth -= 1
+                return [self.value(operand) for operand in end.operands]
+            self._admit(end)
+            block, arguments = MEANINGS[end.name].function(self, end)
+
+    def _admit(self, op: Operation) -> None:
+        self.notes.steps += self._costs.get(op) or self._costs.setdefault(op, _cost(op))
+        if self.notes.steps > self._limit:
+            where = op if op.place else op.parent or op
+            raise StepLimit(
+                f"{where.title} is still running at the step limit of {self.max_steps}; "
+                "if the loop does end, raise max_steps",
+                where.place,
+            )
+        if op in self.watchers:
+            self.watchers[op](self)
+
+    def _step(self, op: Operation) -> None:
+        self._admit(op)
+        function, mode = MEANINGS[op.name]
+        operands = [self.value(operand) for operand in op.operands]
+        try:
+            if not self.has_lanes or mode == "whole" or not any(isinstance(value, Lanes) for value in operands):
+                results = function(self, op, *operands)
+            else:
+                results = self._stacked(op, operands) if mode == "stacked" else self.each_lane(op)
+            if len(op.results) == 1:
+                self.values[op.results[0]] = results
+            elif op.results:
+                self.values.update(zip(op.results, results, strict=True))
+        except Error as error:
+            error.place = error.place or op.place
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+            # The verifier doesn't know every operation's rules; numpy is the first to notice the rest.
+            raise Unsupported(f"{op.title} cannot run as it is written: {error}", op.place) from error
+
+    def _stacked(self, op: Operation, operands: Sequence[Any]) -> Any:
+        results = MEANINGS[op.name].function(self, op, *(v.stack if isinstance(v, Lanes) else v for v in operands))
+        return Lanes(results) if len(op.results) == 1 else [Lanes(result) for result in results or ()]
+
+    def each_lane(self, op: Operation) -> Any:
+        """Run `op`, with all that is inside it, once for each lane."""
+        answers = []
+        for self.lane in range(WARP):
+            answer = MEANINGS[op.name].function(self, op, *map(self.value, op.operands))
+            answers.append([answer] if len(op.results) == 1 else answer or ())
+        self.lane = None
+        results = [Lanes(_stack(column)) for column in zip(*answers, strict=True)]
+        return results[0] if len(op.results) == 1 else results
+
+    # Values
+
+    def value(self, value: Value) -> Any:
+        held = self.values[value]
+        return held.stack[self.lane] if self.lane is not None and isinstance(held, Lanes) else held
+
+    def all(self, op: Operation, group: str) -> list[Any]:
+        return [self.value(value) for value in op.group(group)]
+
+    def get(self, op: Operation, group: str) -> Any:
+        return next(iter(self.all(op, group)), None)
+
+    def undefined(self, shape: Sequence[int], element: Type, op: Operation | None = None) -> Array:
+        """Values that the IR says nothing about."""
+        self.notes.undefined = self.notes.undefined or op or Operation("ub.poison")
+        return self.choices.filler(shape, element)
+
+    def rounded(self, exact: Array, element: Type) -> Array:
+        """Doubles as the float type `element` holds them."""
+        exact = np.asarray(exact)
+        if self.choices.noise and (noisy := self.choices.disturbed(exact, element, self.notes.steps)) is not None:
+            exact, self.notes.disturbed = noisy, True
+        result = exact.astype(dtype_of(element))
+        if self.choices.noise and (np.isfinite(exact) & ~np.isfinite(real(result))).any():
+            self.notes.overflowed = True
+        return result
+
+    # Memory
+
+    def load(self, op: Operation, addresses: Array, element: Type, mask: Array = None, other: Array = None) -> Array:
+        """Where `mask` is off the result is `other`, or else undefined."""
+        addresses, mask = np.asarray(addresses), self._partial(op, mask, np.shape(addresses))
+        flat = addresses.ravel() if mask is None else addresses[mask]
+        found = np.empty(len(flat), dtype_of(element))
+        for part, data, _, cells in self.cells(op, "reads", flat, element, addresses.shape, mask):
+            found[part] = data[cells]
+        if mask is None:
+            return found.reshape(addresses.shape)
+        result = np.empty(addresses.shape, found.dtype)
+        result[...] = self.undefined(addresses.shape, element, op) if other is None else other
+        result[mask] = found
+        return result
+
+    def store(self, op: Operation, addresses: Array, values: Array, element: Type, mask: Array = None) -> None:
+        """Where two elements or two programs write different values to one address, what it holds is undefined."""
+        addresses, values = np.broadcast_arrays(addresses, np.asarray(values, dtype_of(element)))
+        mask = self._partial(op, mask, addresses.shape)
+        flat, values = (addresses.ravel(), values.ravel()) if mask is None else (addresses[mask], values[mask])
+        for part, data, marks, cells in self.cells(op, "writes", flat, element, addresses.shape, mask):
+            new, mark = bits_of(values[part]), self.mark(data)
+            raced = (marks[cells] != 0) & (marks[cells] != mark) & (bits_of(data)[cells] != new)
+            data[cells], marks[cells] = values[part], mark
+            raced |= bits_of(data)[cells] != new
+            if raced.any():
+                filler = self.undefined((int(raced.sum()),), element, op)
+                if self.choices.variant:
+                    data[cells[raced]] = filler
+
+    def mark(self, data: Array) -> int:
+        """This program's mark in each byte of one item of `data`."""
+        return int.from_bytes(bytes([self._mark]) * data.itemsize)
+
+    def cells(
+        self, op: Operation, verb: str, flat: Array, element: Type, shape: tuple[int, ...], mask: Array
+    ) -> list[tuple[Any, Array, Array, Array]]:
+        """`Memory.cells`, with an error that names `op` and its element."""
+        try:
+            return list(self.memory.cells(flat, dtype_of(element)))
+        except Fault as fault:
+            position = fault.position if mask is None else np.flatnonzero(mask)[fault.position]
+            which = [f"element {list(map(int, np.unravel_index(position, shape)))}"] if shape else []
+            which += [f"program {self.program}"] if math.prod(self.grid) > 1 else []
+            raise Error(f"{op.title} {verb} {fault.cause}" + f" ({', '.join(which)})" * bool(which), op.place) from None
+
+    def _partial(self, op: Operation, mask: Array, shape: tuple[int, ...]) -> Array:
+        """None for a mask that is all on."""
+        if mask is None:
+            return None
+        full = bool(np.all(mask))
+        self.notes.masks[op] = self.notes.masks.get(op, False) or (not full and bool(np.any(mask)))
+        return None if full else np.broadcast_to(mask, shape)
+
+
+def _cost(op: Operation) -> int:
+    """How many steps `op` counts for: one, or more where it is large."""
+    if not has_meaning(op):
+        raise Unsupported(f"{op.title} has no semantics here", op.place)
+    size = max((abs(math.prod(value.type.shape)) for value in op.results if _is_held_whole(value.type)), default=1)
+    if size > MAX_ELEMENTS:
+        raise Unsupported(f"{op.title} has {size} elements, more than the limit of {MAX_ELEMENTS}", op.place)
+    if any(getattr(value.type, "scalable", ()) for value in op.results):
+        raise Unsupported(f"{op.title} has a scalable vector, whose length only the hardware knows", op.place)
+    return 1 + size // _ELEMENTS_PER_STEP
+
+
+def _is_held_whole(type_: Type) -> bool:
+    return getattr(type_, "kind", None) != "memref"
+
+
+def _stack(values: Sequence[Any]) -> Any:
+    return np.stack(values) if isinstance(values[0], np.ndarray | np.generic) else list(values)

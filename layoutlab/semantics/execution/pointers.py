@@ -1,0 +1,148 @@
+"""Triton's pointers: loads, stores and atomics, through tensors of pointers, block pointers and AMD's buffers."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from layoutlab.ir.core import Operation
+from layoutlab.ir.enums import enum_word
+from layoutlab.ir.types import Pointer, Type
+from layoutlab.semantics.execution.arith import integer_operation
+from layoutlab.semantics.execution.machine import Run
+from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, is_float, real, signed
+from layoutlab.semantics.execution.table import meaning
+
+_ATOMIC_INTEGER = {
+    "and": "andi", "or": "ori", "xor": "xori", "add": "addi", "max": "maxsi", "min": "minsi", "umax": "maxui",
+    "umin": "minui",
+}  # fmt: skip
+_ATOMIC_FLOAT = {"fadd": np.add, "max": np.fmax, "min": np.fmin}
+
+
+def pointee(type_: Type) -> Type:
+    """The type of one element behind a pointer, a tensor of pointers or a block pointer."""
+    pointer = type_.element
+    return pointer.pointee.element if isinstance(pointer, Pointer) else pointer
+
+
+def advanced(addresses: Array, offsets: Array, element: Type) -> Array:
+    """`offsets` count elements."""
+    return addresses + signed(np.asarray(offsets)) * dtype_of(element).itemsize
+
+
+class BlockPointer(NamedTuple):
+    """A window of shape `block`, at `offsets`, on a tensor of `shape` and `strides` that starts at address `base`."""
+
+    base: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offsets: tuple[int, ...]
+    block: tuple[int, ...]
+    element: Type
+
+    def _indices(self) -> list[Array]:
+        return [axis + start for axis, start in zip(np.indices(self.block, sparse=True), self.offsets, strict=True)]
+
+    def addresses(self) -> Array:
+        offsets = sum(index * stride for index, stride in zip(self._indices(), self.strides, strict=True))
+        return advanced(self.base, offsets, self.element)
+
+    def inside(self, dims: Iterable[int]) -> Array:
+        """Which elements of the window are within the tensor along `dims`."""
+        indices, mask = self._indices(), np.ones(self.block, bool)
+        for dim in dims:
+            mask &= (indices[dim] >= 0) & (indices[dim] < self.shape[dim])
+        return mask
+
+
+@meaning("tt.addptr")
+def _addptr(run: Run, op: Operation, pointer: Array, offsets: Array) -> Array:
+    return advanced(pointer, offsets, pointee(op.result.type))
+
+
+@meaning("tt.make_tensor_ptr")
+def _make_block_pointer(run: Run, op: Operation, base: Array, *_: Array) -> BlockPointer:
+    type_: Any = op.result.type
+    rank, numbers = len(type_.pointee.shape), tuple(int(run.value(value)) for value in op.operands[1:])
+    shape, strides, offsets = (numbers[at * rank : (at + 1) * rank] for at in range(3))
+    return BlockPointer(int(base), shape, strides, offsets, type_.pointee.shape, pointee(type_))
+
+
+@meaning("tt.advance")
+def _advance(run: Run, op: Operation, pointer: BlockPointer, *steps: Array) -> BlockPointer:
+    return pointer._replace(offsets=tuple(at + int(step) for at, step in zip(pointer.offsets, steps, strict=True)))
+
+
+def _target(run: Run, op: Operation) -> tuple[Array, Type, Array]:
+    """The addresses, element type and mask of an access."""
+    pointer, element, mask = run.get(op, "ptr"), pointee(op.group("ptr")[0].type), run.get(op, "mask")
+    if "buffer" in op.name:
+        return advanced(pointer, run.get(op, "offsets"), element), element, mask
+    if hasattr(pointer, "addresses"):
+        checked = op.attrs.get("boundaryCheck")
+        return pointer.addresses(), element, pointer.inside(checked) if checked else mask
+    return pointer, element, mask
+
+
+@meaning("tt.load amdg.buffer_load amdgpu.buffer_load")
+def _load(run: Run, op: Operation, *_: Any) -> Array:
+    other, padding = run.get(op, "other"), op.attrs.get("padding")
+    if other is None and ("buffer" in op.name or padding):  # the hardware gives 0 outside a buffer
+        other = np.nan if padding == 2 else 0
+    return run.load(op, *_target(run, op), other)
+
+
+@meaning("tt.store amdg.buffer_store amdgpu.buffer_store")
+def _store(run: Run, op: Operation, *_: Any) -> None:
+    addresses, element, mask = _target(run, op)
+    run.store(op, addresses, run.get(op, "value"), element, mask)
+
+
+def _atomically(
+    run: Run, op: Operation, addresses: Array, mask: Array, update: Callable[..., Array], *operands: Array
+) -> Array:
+    """Apply `update(old, *operands)` for one element after another, and give the old values.
+
+    Each round takes one element for each address.
+    """
+    element, shape = op.result.type.element, np.shape(addresses)
+    mask = np.broadcast_to(True if mask is None else mask, shape)
+    flat, taken = np.asarray(addresses)[mask], [np.broadcast_to(value, shape)[mask] for value in operands]
+    found = np.empty(len(flat), dtype_of(element))
+    for part, data, marks, cells in run.cells(op, "updates", flat, element, shape, mask):
+        positions = np.arange(len(flat))[part]
+        waiting = np.arange(len(cells))[:: -1 if run.choices.variant % 2 else 1]
+        while len(waiting):
+            _, first = np.unique(cells[waiting], return_index=True)
+            now, waiting = waiting[first], np.delete(waiting, first)
+            found[positions[now]] = old = data[cells[now]]
+            data[cells[now]] = update(old, *(value[positions[now]] for value in taken))
+        marks[cells] = run.mark(data)
+    result = np.zeros(shape, found.dtype) if mask.all() or not op.result.users else run.undefined(shape, element, op)
+    result = np.array(result)
+    result[mask] = found
+    return result
+
+
+@meaning("tt.atomic_rmw amdg.buffer_atomic_rmw amdgpu.buffer_atomic_rmw")
+def _atomic_update(run: Run, op: Operation, *_: Any) -> Array:
+    addresses, element, mask = _target(run, op)
+    kind = enum_word(op, "atomic_rmw_op")
+
+    def update(old: Array, new: Array) -> Array:
+        if kind == "exch":
+            return new
+        if is_float(element):
+            return run.rounded(_ATOMIC_FLOAT[kind](real(old), real(new)), element)
+        return integer_operation(_ATOMIC_INTEGER[kind], old, new, element)
+
+    return _atomically(run, op, addresses, mask, update, run.get(op, "value"))
+
+
+@meaning("tt.atomic_cas")
+def _compare_and_swap(run: Run, op: Operation, addresses: Array, expected: Array, value: Array) -> Array:
+    def update(old: Array, expected: Array, new: Array) -> Array:
+        return np.where(bits_of(old) == bits_of(expected), new, old)
+
+    return _atomically(run, op, addresses, None, update, expected, value)

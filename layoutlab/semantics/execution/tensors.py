@@ -1,0 +1,119 @@
+"""Triton's operations on tensors in registers. Layouts say where elements live, so they change no value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Error
+from layoutlab.ir.core import Operation
+from layoutlab.ir.enums import enum_word
+from layoutlab.ir.type_rules import permutation
+from layoutlab.ir.types import Type
+from layoutlab.semantics.execution.control import given
+from layoutlab.semantics.execution.machine import Run
+from layoutlab.semantics.execution.numbers import Array, is_float, real, signed, wrapped
+from layoutlab.semantics.execution.table import meaning
+
+
+def grid_axis(op: Operation) -> int:
+    return "xyz".index(enum_word(op, "axis"))
+
+
+@meaning("tt.get_program_id tt.get_num_programs")
+def _program(run: Run, op: Operation) -> Array:
+    return wrapped((run.program if op.name == "tt.get_program_id" else run.grid)[grid_axis(op)], op.result.type)
+
+
+@meaning("tt.make_range")
+def _range(run: Run, op: Operation) -> Array:
+    return wrapped(np.arange(op.attrs["start"], op.attrs["end"]), op.result.type.element)
+
+
+@meaning("tt.splat tt.broadcast vector.splat vector.broadcast")
+def _broadcast(run: Run, op: Operation, source: Array) -> Array:
+    return np.broadcast_to(source, op.result.type.shape)
+
+
+@meaning("tt.expand_dims tt.reshape tt.view tt.unsplat vector.shape_cast")
+def _reshape(run: Run, op: Operation, source: Array) -> Array:
+    return np.reshape(source, op.result.type.shape)
+
+
+@meaning("tt.trans ttg.memdesc_trans vector.transpose")
+def _transpose(run: Run, op: Operation, source: Array) -> Array:
+    return np.transpose(source, permutation(op))
+
+
+@meaning("ttg.convert_layout amdg.in_thread_transpose amdgpu.in_thread_transpose")
+def _convert(run: Run, op: Operation, source: Array) -> Array:
+    return source
+
+
+@meaning("tt.cat")
+def _cat(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    return np.concatenate([a, b]).reshape(op.result.type.shape)
+
+
+@meaning("tt.join")
+def _join(run: Run, op: Operation, a: Array, b: Array) -> Array:
+    return np.stack([a, b], axis=-1)
+
+
+@meaning("tt.split")
+def _split(run: Run, op: Operation, source: Array) -> tuple[Array, Array]:
+    return source[..., 0], source[..., 1]
+
+
+@meaning("tt.gather")
+def _gather(run: Run, op: Operation, source: Array, indices: Array) -> Array:
+    axis = int(op.attrs["axis"])
+    if (outside := (indices < 0) | (indices >= source.shape[axis])).any():
+        index = indices[outside][0]
+        raise Error(f"{op.title} reads index {index}, out of bounds of {source.shape[axis]} elements", op.place)
+    return np.take_along_axis(source, signed(indices), axis)
+
+
+@meaning("tt.histogram")
+def _histogram(run: Run, op: Operation, source: Array, mask: Array = True) -> Array:
+    (bins,) = op.result.type.shape
+    return wrapped(np.bincount(source[mask & (source >= 0) & (source < bins)], minlength=bins), op.result.type.element)
+
+
+def multiply_add(run: Run, a: Array, b: Array, c: Array, element: Type) -> Array:
+    """`a @ b + c`, rounded or wrapped once."""
+    if is_float(element):
+        return run.rounded(real(a) @ real(b) + real(c), element)
+    return wrapped(signed(a) @ signed(b) + signed(c), element)
+
+
+@meaning("tt.dot ttng.warp_group_dot")
+def _dot(run: Run, op: Operation, a: Array, b: Array, c: Array, use_c: Array = True) -> Array:
+    return multiply_add(run, a, b, c if use_c else np.zeros_like(c), op.result.type.element)
+
+
+def _combined(run: Run, op: Operation, left: Sequence[Array], right: Sequence[Array]) -> list[Array]:
+    """The region works on scalars, so it works on all pairs at once."""
+    return [np.broadcast_to(value, left[0].shape) for value in run.region(op.regions[0], [*left, *right])]
+
+
+@meaning("tt.reduce")
+def _reduce(run: Run, op: Operation, *sources: Array) -> Any:
+    rows = [np.moveaxis(source, op.attrs["axis"], 0) for source in sources]
+    if run.choices.variant and len(sources) > 1:  # which of two equal elements an argmax finds may be left open
+        rows = [row[::-1] for row in rows]
+    while (count := len(rows[0])) > 1:
+        pairs = _combined(run, op, [row[: count - 1 : 2] for row in rows], [row[1::2] for row in rows])
+        rows = [np.concatenate([pair, row[count // 2 * 2 :]]) for pair, row in zip(pairs, rows, strict=True)]
+    return given(op, [row[0] for row in rows])
+
+
+@meaning("tt.scan")
+def _scan(run: Run, op: Operation, *sources: Array) -> Any:
+    axis, direction = op.attrs["axis"], -1 if op.attrs.get("reverse") else 1
+    rows, distance = [np.moveaxis(source, axis, 0)[::direction] for source in sources], 1
+    while distance < len(rows[0]):
+        sums = _combined(run, op, [row[:-distance] for row in rows], [row[distance:] for row in rows])
+        rows = [np.concatenate([row[:distance], sum_]) for row, sum_ in zip(rows, sums, strict=True)]
+        distance *= 2
+    return given(op, [np.moveaxis(row[::direction], 0, axis) for row in rows])

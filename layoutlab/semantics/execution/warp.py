@@ -1,0 +1,141 @@
+"""Per-lane code: the operations in which the 32 lanes of a warp work together, by the hardware's own layouts.
+
+For `mma.sync`, each lane's registers are put where the instruction's layout says, the whole matrices are multiplied,
+and the result is dealt out again.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, Unsupported
+from layoutlab.hardware.instructions import instruction
+from layoutlab.hardware.instructions.nvidia import tile_of_eight_rows
+from layoutlab.ir.core import Operation
+from layoutlab.ir.signatures import CAST
+from layoutlab.ir.types import Type
+from layoutlab.semantics.execution.control import given
+from layoutlab.semantics.execution.machine import WARP, Lanes, Run
+from layoutlab.semantics.execution.memrefs import MemRef
+from layoutlab.semantics.execution.numbers import Array, width
+from layoutlab.semantics.execution.pointers import advanced
+from layoutlab.semantics.execution.table import meaning
+from layoutlab.semantics.execution.tensors import multiply_add
+
+_ROW_BITS = 128
+_PTX_TYPES = {"i4": "s4", "i8": "s8", "i32": "s32"}
+
+
+def _by_lane(run: Run, op: Operation, value: Any) -> Array:
+    if run.lane is not None:
+        raise Unsupported(f"{op.title} needs the whole warp, but lanes have diverged here", op.place)
+    run.has_lanes = True
+    return value.stack if isinstance(value, Lanes) else np.broadcast_to(value, (WARP, *np.shape(value)))
+
+
+@cache
+def _held(layout: Layout) -> tuple[Array, ...]:
+    """The row and the column of each lane's (first axis) elements (second axis)."""
+    registers = np.arange(layout.inputs["register"])
+    return tuple(np.broadcast_arrays(*layout(register=registers[None, :], lane=np.arange(WARP)[:, None])))
+
+
+@meaning("gpu.lane_id")
+def _lane_id(run: Run, op: Operation) -> Any:
+    run.has_lanes = True
+    return Lanes(np.arange(WARP)) if run.lane is None else np.int64(run.lane)
+
+
+@meaning("gpu.shuffle", lanes="whole")
+def _shuffle(run: Run, op: Operation, *operands: Any) -> tuple[Lanes, Lanes]:
+    value, offset, count = (_by_lane(run, op, operand) for operand in operands)
+    mode, lane = op.attrs["mode"], np.arange(WARP)
+    source = {"xor": lane ^ offset, "up": lane - offset, "down": lane + offset, "idx": offset}[
+        getattr(mode, "text", mode)
+    ]
+    valid, type_ = (source >= 0) & (source < np.minimum(count, WARP)), op.results[0].type
+    result = value[np.where(valid, source, lane)]
+    if not valid.all():
+        result[~valid] = run.undefined(result[~valid].shape, type_.element, op)
+    return Lanes(result), Lanes(valid)
+
+
+@meaning("nvgpu.ldmatrix", lanes="whole")
+def _ldmatrix(run: Run, op: Operation, memref: MemRef, *indices: Any) -> Lanes:
+    tiles, transposes, bits = int(op.attrs["numTiles"]), bool(op.attrs.get("transpose")), width(memref.element)
+    if tiles not in (1, 2, 4) or bits > 32 or (transposes and bits != 16):
+        raise Unsupported(f"no ldmatrix loads {tiles}{' transposed' * transposes} tiles of {memref.element}", op.place)
+    starts = memref.addresses(op, [_by_lane(run, op, index)[: 8 * tiles] for index in indices])
+    rows = run.load(op, advanced(starts[:, None], np.arange(_ROW_BITS // bits), memref.element), memref.element)
+    row, column = _held(instruction(f"ldmatrix.m8n8.x{tiles}{'.trans' * transposes}.b16").elements)
+    if bits == 32:  # the layout counts halves
+        held = rows[row[:, ::2], column[:, ::2] // 2]
+    else:
+        held = rows.reshape(8 * tiles, 8, 16 // bits)[row, column]
+    return Lanes(held.reshape(WARP, *op.result.type.shape))
+
+
+@cache
+def _mma_layouts(shape: tuple[int, ...], a: str, b: str, c: str) -> tuple[Layout, ...]:
+    a, b = ("tf32" if name == "f32" else _PTX_TYPES.get(name, name) for name in (a, b))
+    c, (m, n, k) = _PTX_TYPES.get(c, c), shape
+    try:
+        mma = instruction(f"mma.sync.aligned.m{m}n{n}k{k}.row.col.{c}.{a}.{b}.{c}")
+    except Error:
+        raise Unsupported(f"the hardware has no mma.sync of shape m{m}n{n}k{k} from {a} to {c}") from None
+    return mma.a, mma.b, mma.c
+
+
+@meaning("nvgpu.mma.sync", lanes="whole")
+def _mma(run: Run, op: Operation, *fragments: Any) -> Lanes:
+    layouts = _mma_layouts(tuple(map(int, op.attrs["mmaShape"])), *(str(value.type.element) for value in op.operands))
+    matrices = []
+    for fragment, layout in zip(fragments, layouts, strict=True):
+        registers = _by_lane(run, op, fragment).reshape(WARP, -1)
+        matrices.append(np.empty(layout.shape, registers.dtype))
+        matrices[-1][_held(layout)] = registers
+    a, b, c = matrices
+    result = multiply_add(run, a, b, c, op.result.type.element)
+    return Lanes(result[_held(layouts[2])].reshape(WARP, *op.result.type.shape))
+
+
+def _same_values(a: Type, b: Type) -> bool:
+    kinds = {getattr(type_, "kind", None) for type_ in (a, b)}
+    return (a.shape, a.element) == (b.shape, b.element) and len(kinds) == 1 and (a == b or kinds != {"memref"})
+
+
+def _is_fragment(part: Type, whole: Type) -> bool:
+    if part.element != whole.element or any(
+        getattr(t, "kind", "") != "vector" or len(t.shape) != 2 for t in (part, whole)
+    ):
+        return False
+    is_tiled = whole.shape[0] % 8 == whole.shape[1] % (4 * part.shape[1]) == 0
+    return is_tiled and math.prod(whole.shape) == WARP * math.prod(part.shape)
+
+
+@cache
+def _fragment(part: Type, whole: Type) -> tuple[Array, ...]:
+    rows, columns = whole.shape
+    return _held(tile_of_eight_rows("r", "c", part.shape[1]).tiled({"r": rows, "c": columns}).layout())
+
+
+@meaning(CAST, lanes="whole")
+def _cast(run: Run, op: Operation, *inputs: Any) -> Any:
+    """The bridge in the middle of a conversion: to another layout, or between a matrix and its lanes' fragments."""
+    sources, targets = [value.type for value in op.operands], [value.type for value in op.results]
+    if len(sources) == len(targets) and all(map(_same_values, sources, targets)):
+        return given(op, inputs)
+    if len(sources) == len(targets) == 1 and run.lane is None:
+        (source,), (target,), (value,) = sources, targets, inputs
+        if _is_fragment(target, source) and not isinstance(value, Lanes):
+            run.has_lanes = True
+            return Lanes(value[_fragment(target, source)].reshape(WARP, *target.shape))
+        if _is_fragment(source, target):
+            registers = _by_lane(run, op, value).reshape(WARP, -1)
+            matrix = np.empty(target.shape, registers.dtype)
+            matrix[_fragment(source, target)] = registers
+            return matrix
+    raise Unsupported(f"{op.title} changes more than a layout, so it has no semantics here", op.place)
