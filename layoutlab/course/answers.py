@@ -1,6 +1,6 @@
 """What exercises share: reading an answer in the form that was asked for, and saying where a layout goes wrong.
 
-Each function returns the answer, or raises an `Error` whose message is written for the learner.
+Where the answer won't do, each function raises an `Error` whose message is written for the learner.
 """
 
 import reprlib
@@ -48,6 +48,24 @@ def text(answer: object, wanted: str) -> str:
     return answer
 
 
+def holder_of(answer: object, source: Layout, element: tuple[int, int], *, row_hint: str, column_hint: str) -> None:
+    """A pair (lane, register) that holds `element`. One hint is for a wrong row, the other for a wrong column."""
+    lane, register = whole_numbers(answer, "a pair (lane, register)", 2)
+    holders = [(owner["lane"], owner["register"]) for owner in source.owners(element)]
+    lanes, registers = source.inputs["lane"], source.inputs["register"]
+    if (lane, register) in holders:
+        return
+    if (register, lane) in holders:
+        raise Error("The lane comes first, then the register; those two are the other way round.")
+    if not (0 <= lane < lanes and 0 <= register < registers):
+        raise Error(
+            f"Lanes run from 0 to {lanes - 1} and registers from 0 to {registers - 1}; you gave {lane, register}."
+        )
+    held = source(lane=lane, register=register)
+    hint = f"The row is right. {column_hint}" if held[0] == element[0] else row_hint
+    raise Error(f"Register {register} of lane {lane} holds {held}, not {element}. {hint}")
+
+
 def a_layout(answer: object, shape: tuple[int, ...], **sizes: int) -> Layout:
     """A layout of this shape, or its text, in which each input that is named has that size."""
     if not isinstance(answer, Layout | str):
@@ -57,7 +75,8 @@ def a_layout(answer: object, shape: tuple[int, ...], **sizes: int) -> Layout:
         if (has := given.inputs.get(name, 1)) != size:
             raise Error(f"In your layout `{name}` takes {has} value{'s' * (has != 1)}, and it should take {size}.")
     if given.shape != shape:
-        raise Error(f"Your layout covers {describe_shape(given.shape)}, and the tile is {describe_shape(shape)}.")
+        hint = " Rows and columns have changed places." * (given.shape == shape[::-1])
+        raise Error(f"Your layout covers {describe_shape(given.shape)}, and the tile is {describe_shape(shape)}.{hint}")
     return given
 
 

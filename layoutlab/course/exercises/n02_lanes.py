@@ -2,7 +2,7 @@
 
 from layoutlab.algebra.layout import Layout
 from layoutlab.algebra.symbols import lane, register
-from layoutlab.course.answers import a_layout, same_layout, whole_numbers
+from layoutlab.course.answers import a_layout, holder_of, same_layout, whole_numbers
 from layoutlab.errors import Error
 from layoutlab.hardware.coalescing import coalescing
 
@@ -10,20 +10,13 @@ _FOURS = Layout.from_exprs([lane // 4, 4 * (lane % 4) + register], register=4, l
 
 
 def find_the_holder(answer: object) -> str:
-    element = (5, 11)
-    in_lane, in_register = whole_numbers(answer, "a pair (lane, register)", 2)
-    if _FOURS.owners(element) == [{"register": in_lane, "lane": in_register}]:
-        raise Error("The lane comes first, then the register; those two are the other way round.")
-    if not (0 <= in_lane < 32 and 0 <= in_register < 4):
-        raise Error(f"Lanes run from 0 to 31 and registers from 0 to 3, so there is no ({in_lane}, {in_register}).")
-    held = _FOURS(lane=in_lane, register=in_register)
-    if held != element:
-        hint = (
-            "The row is right. Each lane covers 4 columns: which group of 4 is column 11 in, and where in that group?"
-            if held[0] == element[0]
-            else "Start with the row: for which four lanes is lane // 4 equal to 5?"
-        )
-        raise Error(f"Register {in_register} of lane {in_lane} holds {held}, not {element}. {hint}")
+    holder_of(
+        answer,
+        _FOURS,
+        (5, 11),
+        row_hint="Start with the row: for which four lanes is lane // 4 equal to 5?",
+        column_hint="Each lane covers 4 columns: which group of 4 is column 11 in, and where in that group?",
+    )
     return "Row 5 belongs to lanes 20 to 23, and column 11 is the last of the third group of four."
 
 
