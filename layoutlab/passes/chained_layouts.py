@@ -15,11 +15,11 @@ from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error, Unsupported
 from layoutlab.hardware.instructions import Instruction
 from layoutlab.hardware.movement import Movement, least_movement
-from layoutlab.ir.core import Block, Module, Operation, Value
+from layoutlab.ir.core import Module, Operation, Value
 from layoutlab.ir.signatures import ELEMENTWISE
 from layoutlab.ir.type_rules import permutation
 from layoutlab.ir.vectors import is_a
-from layoutlab.passes.contract_edits import form_of
+from layoutlab.passes.contract_edits import definer, form_of
 from layoutlab.passes.rules import Refusal, Rewrite
 
 _COSTS = {"none": 0, "registers": 0, "shuffle": 1, "shared": 2}
@@ -65,7 +65,7 @@ def links_into(child: Operation) -> list[Link]:
 
 
 def _sources(value: Value, order: Permutation) -> Iterator[tuple[Value, Permutation]]:
-    op = value.owner.owner if isinstance(value.owner, Block) else value.owner
+    op = definer(value)
     if op is None or op.signature is None:
         return
     if op.name == "vector.transpose":

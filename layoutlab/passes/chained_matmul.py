@@ -6,17 +6,16 @@ An MFMA leaves its result in the layout of its B operand, not of A. Swapped, the
 Without `instruction` the pass goes by IREE's rule of thumb; with it, by the layouts (`chained_layouts`).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from layoutlab.algebra.identities.contraction import Contraction, Indices
 from layoutlab.errors import Error
 from layoutlab.hardware import instructions
 from layoutlab.hardware.instructions import Instruction
-from layoutlab.ir.core import Block, Operation, Value
-from layoutlab.ir.parser import ISOLATED
+from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.vectors import is_a
 from layoutlab.passes import chained_layouts
-from layoutlab.passes.contract_edits import form_of, in_form, transposed
+from layoutlab.passes.contract_edits import backward_slice, form_of, in_form, transposed
 from layoutlab.passes.driver import Driver
 from layoutlab.passes.rules import Answer, Refusal, Rewrite, rule
 
@@ -83,20 +82,7 @@ def swap_chained_matmuls(child: Operation) -> Answer:
 
 
 def _contractions_behind(value: Value) -> list[Operation]:
-    """Those in MLIR's backward slice, nearest first: a loop's arguments and results lead to all its operands."""
-    found = dict.fromkeys(_definers([value]))
-    pending = list(found)
-    for op in pending:
-        pending += (new := [each for each in dict.fromkeys(_definers(op.operands)) if each not in found])
-        found |= dict.fromkeys(new)
-    return [op for op in found if is_a(op, "vector.contract")]
-
-
-def _definers(values: Sequence[Value]) -> Iterator[Operation]:
-    for value in values:
-        op = value.owner.owner if isinstance(value.owner, Block) else value.owner
-        if op and op.name not in ISOLATED:
-            yield op
+    return [op for op in backward_slice([value]) if is_a(op, "vector.contract")]
 
 
 def _swap_all(rewrite: Rewrite, contracts: Sequence[Operation]) -> Rewrite:

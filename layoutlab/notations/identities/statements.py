@@ -120,7 +120,8 @@ class _Reader:
                     self.fail(node, "an entry needs at least one index, and I is only for matrix form")
                 self.unify(node, tuple(names), tuple((name, axis) for axis in range(len(names))))
                 return ()
-        self.fail(node, f"cannot read this; {_HELP}")
+            case _:
+                self.fail(node, f"cannot read this; {_HELP}")
 
     def _matrix(self, node: ast.expr) -> Shape:
         if not self.shape(node):

@@ -10,8 +10,8 @@ from layoutlab.errors import Unsupported
 from layoutlab.hardware.instructions import Instruction
 from layoutlab.hardware.mma_sync import native
 from layoutlab.ir import vectors
-from layoutlab.ir.core import Block, Module, Operation, Value
-from layoutlab.passes.contract_edits import form_of
+from layoutlab.ir.core import Module, Operation, Value
+from layoutlab.passes.contract_edits import definer, form_of
 from layoutlab.passes.prepare_contract import MMA_FORM, is_prepared
 from layoutlab.passes.rules import Refusal
 from layoutlab.passes.vector_to_gpu.shares import Share
@@ -76,7 +76,7 @@ class Group:
             self._refuse(transfer, f"{transfer.title} {why}.")
 
     def _add_value(self, value: Value, share: Share) -> None:
-        owner = value.owner.owner if isinstance(value.owner, Block) else value.owner
+        owner = definer(value)
         assert owner is not None
         if value in self.values:
             if not self._obstacles and (known := self.values[value]).type != share.type:

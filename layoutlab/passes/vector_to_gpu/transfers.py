@@ -10,7 +10,7 @@ from layoutlab.ir.affine import AffineMap, Apply, Expr, Variable
 from layoutlab.ir.attributes import Array, Dense, Int
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.types import I32, INDEX, Scalar, Type
-from layoutlab.passes.contract_edits import is_masked
+from layoutlab.passes.contract_edits import backward_slice, is_masked
 from layoutlab.passes.vector_to_gpu.shares import Share, affine
 
 
@@ -36,6 +36,8 @@ def why_not_per_lane(transfer: Operation) -> str | None:
         return why
     if vectors.is_private(buffer):
         return f"uses {buffer}, of which each thread has its own, so the lanes cannot share the work"
+    if any(op.name == "gpu.lane_id" for op in backward_slice(transfer.group("indices"))):
+        return "has an index that depends on gpu.lane_id, so the lanes would not share one matrix"
     axes = vectors.transfer_axes(transfer)
     if transfer.name == "vector.transfer_write" and axes and not vectors.is_contiguous(buffer.type, axes[-1]):
         return f"puts the rows of {data} where they are not contiguous, so a lane cannot store its elements in pairs"

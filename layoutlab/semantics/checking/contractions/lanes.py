@@ -13,25 +13,19 @@ import numpy as np
 
 from layoutlab.algebra.identities.contraction import Contraction
 from layoutlab.algebra.layout import Layout
-from layoutlab.errors import Unsupported
-from layoutlab.hardware.instructions import instruction
 from layoutlab.hardware.mma_sync import native
 from layoutlab.ir import vectors
 from layoutlab.ir.core import Operation, Value
-from layoutlab.ir.types import Type, element_bits
-from layoutlab.semantics.checking import contraction_fragments as fragments
-from layoutlab.semantics.checking.contraction_fragments import LANES, MAX_ELEMENTS, Index, Shape, fragment_layout
-from layoutlab.semantics.checking.contraction_products import Product, View
-from layoutlab.semantics.checking.contraction_terms import Memory, Terms, whole_axes
+from layoutlab.ir.types import Type
+from layoutlab.semantics.checking.contractions import fragments
+from layoutlab.semantics.checking.contractions.addresses import grid, has_distinct_addresses, ldmatrix_coordinates, need
+from layoutlab.semantics.checking.contractions.fragments import LANES, Index, Shape, fragment_layout
+from layoutlab.semantics.checking.contractions.products import Product, View
+from layoutlab.semantics.checking.contractions.terms import Memory, Terms, whole_axes
 
 _MATMUL = Contraction(("m", "k"), ("k", "n"), ("m", "n"))
 _LOADS = ("vector.load", "memref.load")
 _STORES = ("vector.store", "memref.store")
-
-
-def _need(holds: object, what: str) -> None:
-    if not holds:
-        raise Unsupported(f"a proof needs {what}")
 
 
 class Warp(Terms):
@@ -56,7 +50,7 @@ class Warp(Terms):
     def run(self, root: Operation) -> tuple[int, set[Hashable]]:
         self._carried, self._loose = fragments.carried_fragments(root), set()
         answer = super().run(root)
-        _need(not self._loose, "every load to be part of a matrix")
+        need(not self._loose, "every load to be part of a matrix")
         return answer
 
     def memory(self) -> int:
@@ -86,7 +80,7 @@ class Warp(Terms):
         return (known.base, known.offsets) if isinstance(known, Index) else super().index(op, at)
 
     def step(self, op: Operation) -> None:
-        _need(_is_the_same_in_all_lanes(op), f"to know what {op.title} gives in each lane")
+        need(_is_the_same_in_all_lanes(op), f"to know what {op.title} gives in each lane")
         per_lane = any(not isinstance(self.values.get(operand), View) for operand in op.operands)
         if op.name == "gpu.lane_id":
             self.values[op.result] = Index(None, np.arange(LANES).astype(object))
@@ -105,9 +99,9 @@ class Warp(Terms):
         elif op.name == "vector.transfer_write" and not per_lane and (axes := whole_axes(op)) is not None:
             place, starts = self.origin(op)
             view = self.operand(op, 0)
-            self._store(op, place, _grid(starts, axes, view.shape), self._whole(view))
+            self._store(op, place, grid(starts, axes, view.shape), self._whole(view))
         else:
-            _need(not (per_lane and op.name == "vector.transfer_read"), "a transfer to be the same in all lanes")
+            need(not (per_lane and op.name == "vector.transfer_read"), "a transfer to be the same in all lanes")
             super().step(op)
 
     # Elements
@@ -125,37 +119,37 @@ class Warp(Terms):
             return np.full(view.shape, self._numbered(View(view.term, (), (), True), np.zeros((1, 1), int))[0])
         if window := self.windows.get(view.term):
             axes = tuple(window.axes[d] for d in view.order)
-            return self._numbered(window.place, _grid(window.starts, axes, view.shape))
+            return self._numbered(window.place, grid(window.starts, axes, view.shape))
         upright = view.transposed(tuple(map(view.order.index, range(len(view.order)))))
-        return self._numbered(upright, _grid((0,) * len(view.order), view.order, view.shape))
+        return self._numbered(upright, grid((0,) * len(view.order), view.order, view.shape))
 
     def _lanes(self, value: Value) -> np.ndarray:
         known = self.values.get(value)
         if isinstance(known, View):
             return np.broadcast_to(self._whole(known), (LANES, *known.shape))
-        _need(isinstance(known, np.ndarray), "a vector")
+        need(isinstance(known, np.ndarray), "a vector")
         return np.asarray(known)
 
     def _scattered(self, view: View, layout: Layout, shape: Shape) -> np.ndarray:
-        _need(view.shape == layout.shape and LANES * prod(shape) == prod(view.shape), "a fragment of the right size")
+        need(view.shape == layout.shape and LANES * prod(shape) == prod(view.shape), "a fragment of the right size")
         return self._whole(view)[fragments.positions(layout)].reshape(LANES, *shape)
 
     def _gathered(self, value: Value, layout: Layout) -> View:
         """The whole matrix that the lanes hold in `layout`. One corner suggests it, and all elements must agree."""
         lanes, held = self._lanes(value), np.full(layout.shape, -1)
-        _need(lanes.size == held.size, "a fragment of the right size")
+        need(lanes.size == held.size, "a fragment of the right size")
         held[fragments.positions(layout)] = lanes.reshape(LANES, -1)
         (source, corner), *neighbours = (self._elements[held[at]] for at in ((0, 0), (1, 0), (0, 1)))
         if isinstance(source, View) and source.splat:
             view = View(source.term, (0, 1), layout.shape, splat=True)
         else:
-            _need(all(other == source for other, _ in neighbours), "elements of one matrix")
+            need(all(other == source for other, _ in neighbours), "elements of one matrix")
             axes = tuple(int(np.argmax(np.subtract(coordinate, corner))) for _, coordinate in neighbours)
-            _need(axes[0] != axes[1] and (isinstance(source, Memory) or len(corner) == 2), "rows and columns")
+            need(axes[0] != axes[1] and (isinstance(source, Memory) or len(corner) == 2), "rows and columns")
             view = (
                 self.read(source, corner, axes, layout.shape) if isinstance(source, Memory) else source.transposed(axes)
             )
-        _need(np.array_equal(self._whole(view), held), "every element in its place")
+        need(np.array_equal(self._whole(view), held), "every element in its place")
         self._loose.difference_update(held.flat)
         return view
 
@@ -163,7 +157,7 @@ class Warp(Terms):
 
     def _applied(self, op: Operation) -> Index:
         map_ = op.attrs.get("map")
-        _need(callable(map_) and (len(map_.results), map_.dims + map_.symbols) == (1, len(op.operands)), "a map")
+        need(callable(map_) and (len(map_.results), map_.dims + map_.symbols) == (1, len(op.operands)), "a map")
         inputs = [Index.of(offset, base) for base, offset in (self.index(op, at) for at in range(len(op.operands)))]
         return Index.of(op.attrs["map"](inputs[: op.attrs["map"].dims], inputs[op.attrs["map"].dims :])[0])
 
@@ -171,14 +165,14 @@ class Warp(Terms):
         have, want = source.type.shape, result.type.shape
         if prod(have) < prod(want):
             return self._gathered(source, fragment_layout(want, have))
-        _need(isinstance(self.values.get(source), View), "a whole matrix")
+        need(isinstance(self.values.get(source), View), "a whole matrix")
         return self._scattered(self.values[source], fragment_layout(have, want), want)
 
     def _mma(self, op: Operation) -> np.ndarray:
         types = [value.type for value in op.operands]
         mma = native(fragments.mma_shape(op), *(str(type_.element) for type_ in types))
-        _need(mma.types["a"] != "tf32", "products of unrounded operands")
-        _need(op.result.type == types[2], "a result like the accumulator")
+        need(mma.types["a"] != "tf32", "products of unrounded operands")
+        need(op.result.type == types[2], "a result like the accumulator")
         operands = tuple(map(self._gathered, op.operands, (mma.a, mma.b, mma.c)))
         attrs = {key: value for key, value in op.attrs.items() if key != "mmaShape"}
         return self._scattered(self.product(Product(_MATMUL, operands), attrs), mma.d, op.result.type.shape)
@@ -187,10 +181,10 @@ class Warp(Terms):
         extracts = op.name == "vector.extract"
         outer, part = (op.operands[0], op.result) if extracts else (op.operands[1], op.operands[0])
         position, shape = op.attrs.get("static_position"), outer.type.shape
-        _need(isinstance(position, tuple) and not op.group("indices"), "a constant position")
+        need(isinstance(position, tuple) and not op.group("indices"), "a constant position")
         at = tuple(op.attrs["static_position"])
-        _need(len(at) <= len(shape) and all(i in range(size) for i, size in zip(at, shape, strict=False)), "a position")
-        _need((part.type.shape, part.type.element) == (shape[len(at) :], outer.type.element), "types that fit")
+        need(len(at) <= len(shape) and all(i in range(size) for i, size in zip(at, shape, strict=False)), "a position")
+        need((part.type.shape, part.type.element) == (shape[len(at) :], outer.type.element), "types that fit")
         lanes = self._lanes(outer).copy()
         if extracts:
             return lanes[(slice(None), *at)]
@@ -200,14 +194,14 @@ class Warp(Terms):
     def _addresses(self, op: Operation, data: Type) -> tuple[Memory, np.ndarray]:
         """For each lane and each element of `data`, its coordinate in the buffer."""
         memref = op.group("memref")[0].type
-        _need(vectors.is_kind(memref, "memref") and memref.shape, "a memref")
-        _need(not data.shape or vectors.is_contiguous(memref, len(memref.shape) - 1), "contiguous rows")
+        need(vectors.is_kind(memref, "memref") and memref.shape, "a memref")
+        need(not data.shape or vectors.is_contiguous(memref, len(memref.shape) - 1), "contiguous rows")
         place, starts = self.origin(op)
         first = np.stack([Index.of(0).offsets + start for start in starts], -1)
         if op.name == "nvgpu.ldmatrix":
-            return place, _ldmatrix_coordinates(op, place, first)
-        _need(len(data.shape) <= op.name.startswith("vector."), "one row at a time")
-        run = _grid((0,) * len(starts), (len(starts) - 1,) * len(data.shape), data.shape)
+            return place, ldmatrix_coordinates(op, place, first)
+        need(len(data.shape) <= op.name.startswith("vector."), "one row at a time")
+        run = grid((0,) * len(starts), (len(starts) - 1,) * len(data.shape), data.shape)
         return place, (first[:, None] if data.shape else first) + run
 
     def _loaded(self, op: Operation) -> np.ndarray:
@@ -216,58 +210,20 @@ class Warp(Terms):
         return numbers
 
     def _store(self, op: Operation, place: Memory, coordinates: np.ndarray, numbers: np.ndarray) -> None:
-        _need(_has_distinct_addresses(op.operands[1].type), "a buffer whose elements don't overlap")
+        need(has_distinct_addresses(op.operands[1].type), "a buffer whose elements don't overlap")
         if place != self._target:
             self.memory()
             self._target = place
         keys = list(map(tuple, coordinates.reshape(numbers.size, -1).tolist()))
-        _need(len(set(keys)) == len(keys), "one lane for each address")
+        need(len(set(keys)) == len(keys), "one lane for each address")
         self._stored.update(zip(keys, numbers.ravel().tolist(), strict=True))
         self._loose.difference_update(numbers.flat)
-
-
-def _grid(starts: Shape, axes: Shape, shape: Shape) -> np.ndarray:
-    """The coordinates of a box that begins at `starts`, whose dimension d runs along `axes[d]`."""
-    _need(0 < prod(shape) <= MAX_ELEMENTS and starts, "a vector that is small enough to follow")
-    grid = np.zeros((*shape, len(starts)), object) + np.array(starts, object)
-    for axis, steps in zip(axes, np.indices(shape), strict=True):
-        grid[..., axis] += steps.astype(object)
-    return grid
-
-
-def _ldmatrix_coordinates(op: Operation, place: Memory, rows: np.ndarray) -> np.ndarray:
-    """`rows[lane]` is the coordinate that a lane points at."""
-    memref, tiles, transpose = op.operands[0].type, op.attrs.get("numTiles"), op.attrs.get("transpose")
-    bits = element_bits(memref) or 64
-    _need(vectors.is_shared(memref) and tiles in (1, 2, 4) and isinstance(transpose, bool), "a valid ldmatrix")
-    _need(bits in ((16,) if transpose else (4, 8, 16, 32)) and op.result.type.shape == (tiles, 32 // bits), "its type")
-    load = instruction(f"ldmatrix.m8n8.x{op.attrs['numTiles']:d}{'.trans' if transpose else ''}.b16")
-    row, column = fragments.positions(load.elements)
-    if bits != 16:  # the instruction counts halves of a register
-        row, column = (np.repeat(each[:, ::2], 32 // bits, axis=1) for each in (row, column))
-        column = column * 16 // bits + np.arange(column.shape[1]) % (32 // bits)
-    start = [offset if base is None else None for base, offset in zip(place.bases, rows[0], strict=True)]
-    _need(not vectors.is_misaligned(memref, start, rows[: row.max() + 1] - rows[0], 128), "aligned rows")
-    coordinates = rows[row]
-    coordinates[..., -1] += column.astype(object)
-    return coordinates.reshape(LANES, *op.result.type.shape, -1)
 
 
 def _is_the_same_in_all_lanes(op: Operation) -> bool:
     """Whether `op` gives all lanes one result when they pass it the same operands. `gpu.lane_id` is followed apart."""
     if op.signature is None or any(map(vectors.is_private, op.operands)):
         return False
+    if op.name.startswith("gpu.") and op.results:
+        return op.name in ("gpu.lane_id", "gpu.block_id", "gpu.block_dim", "gpu.grid_dim")
     return op.signature.effect != "writes" or not op.results
-
-
-def _has_distinct_addresses(memref: Type) -> bool:
-    if memref.encoding is None:
-        return True
-    layout, reach = vectors.strides(memref), 1
-    if layout is None or None in layout.strides or min(memref.shape) < 0:
-        return False
-    for stride, size in sorted(zip(layout.strides, memref.shape, strict=True)):
-        if stride is None or stride < reach:
-            return False
-        reach = stride * size
-    return True

@@ -9,6 +9,7 @@ depth, so two loops are equal when their bodies are, for any values that they ca
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
@@ -22,9 +23,10 @@ from layoutlab.ir.syntax.unknown import Slot
 from layoutlab.ir.type_rules import permutation
 from layoutlab.ir.types import Type
 from layoutlab.notations.identities import contraction
-from layoutlab.semantics.checking.contraction_products import Product, View, transposition
+from layoutlab.semantics.checking.contractions.products import Product, View, transposition
 
 _READS = ("memref.load", "vector.load", "vector.transfer_read")
+_MAY_FAIL = re.compile("div|rem|affine|extract|insert|gather")
 _ORDINARY_REGIONS = ("gpu.", "scf.", "affine.", "hal.", "stream.", "flow.")
 """An unknown operation of another dialect, such as `vector.mask`, may change the meaning of what is inside it."""
 
@@ -72,7 +74,7 @@ class Terms:
     def reason(self) -> str:
         if not self.identities:
             return "the modules are the same once transposes are folded and unused values dropped"
-        return f"by the index identity {' and '.join(list(dict.fromkeys(self.identities))[:4])}; the rest is the same"
+        return f"in index notation, {'; '.join(list(dict.fromkeys(self.identities))[:4])}; the rest is the same"
 
     def run(self, root: Operation) -> tuple[int, set[Hashable]]:
         self.effects, self.risks = -1, set()
@@ -106,7 +108,7 @@ class Terms:
         if (view := self._understood(op) if signature else None) is not None:
             self.define(op.result, view)
         else:
-            free = signature and signature.effect == "pure" and not op.name.startswith("nvgpu.")
+            free = signature and signature.effect == "pure" and not op.name.startswith(("gpu.", "nvgpu."))
             self.opaque(op, ordered=not (free or vectors.is_a(op, *_READS)))
 
     # Operations in general
@@ -126,7 +128,7 @@ class Terms:
         term = self.number(op.name, self.attrs(op.attrs), self._text(op), operands, sizes, *types, memory, regions)
         if ordered:
             self.effects = term
-        elif op.name in _READS or any(word in op.name for word in ("div", "rem", "affine", "extract", "insert")):
+        elif op.name in _READS or _MAY_FAIL.search(op.name):
             self.risks.add((self.path, term))
         for at, (result, type_) in enumerate(zip(op.results, types, strict=True)):
             self.define(result, self.fresh(type_.shape, term, at))

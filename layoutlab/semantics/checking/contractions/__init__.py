@@ -1,7 +1,7 @@
 """Proves that two modules differ only in how they write their matrix products.
 
-Both are run on symbols, and must come to the same term. `contraction_terms` sees through transposes and, by an
-identity in index notation, through the form of a contraction. `contraction_lanes` also follows each element through
+Both are run on symbols, and must come to the same term. `terms` sees through transposes and, by an
+identity in index notation, through the form of a contraction. `lanes` also follows each element through
 the 32 lanes of a warp. Whatever neither understands must be the same on both sides.
 """
 
@@ -18,7 +18,7 @@ def prove(before: Module | Operation, after: Module | Operation) -> str | None:
     names = {op.name for side in (old, new) for op in side.walk()}
     if not names & (_WHOLE | {"nvgpu.mma.sync"}):
         return None
-    from layoutlab.semantics.checking.contraction_lanes import Warp
-    from layoutlab.semantics.checking.contraction_terms import Terms
+    from layoutlab.semantics.checking.contractions.lanes import Warp
+    from layoutlab.semantics.checking.contractions.terms import Terms
 
     return Terms().compare(old, new) or (Warp().compare(old, new) if names & _PER_LANE else None)

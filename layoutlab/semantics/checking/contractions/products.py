@@ -47,16 +47,22 @@ def transposition(old: Product, new: Product) -> tuple[Permutation, str] | None:
         names.setdefault((view.term, view.splat), "ABCDEF"[len(names)])
     at = [index_named(index) for index in old.contraction.acc]
 
+    def operands(product: Product) -> list[Operand]:
+        return [Operand(names[view.term, view.splat], view.key.order) for view in product.operands]
+
     def entry(product: Product, order: Permutation) -> object:
         maps = zip(product.contraction.maps, product.operands, strict=True)
         sizes = {index: size for indices, view in maps for index, size in zip(indices, view.shape, strict=True)}
-        operands = [Operand(names[view.term, view.splat], view.key.order) for view in product.operands]
-        return product.contraction.entry([at[d] for d in order], operands, sizes)
+        return product.contraction.entry([at[d] for d in order], operands(product), sizes)
+
+    def words(product: Product) -> str:
+        return f"{product.contraction} of ({', '.join(map(str, operands(product)))})"
 
     left = entry(old, tuple(range(len(at))))
     for order in _orders(old.acc, new.acc):
-        if old.acc.transposed(order).shape == new.acc.shape and prove_equal(left, right := entry(new, order)):
-            return order, f"{plain(left)} == {plain(right)}"
+        if old.acc.transposed(order).shape == new.acc.shape and prove_equal(left, entry(new, order)):
+            back = ", transposed back," if list(order) != sorted(order) else ""
+            return order, f"{words(old)} and {words(new)}{back} are both {plain(left)}"
     return None
 
 
