@@ -37,7 +37,8 @@ def _quotient(a: Array, b: Array) -> Array:
 SIGNED: dict[str, Binary] = {
     "addi": np.add, "subi": np.subtract, "muli": np.multiply, "andi": np.bitwise_and, "ori": np.bitwise_or,
     "xori": np.bitwise_xor, "maxsi": np.maximum, "minsi": np.minimum, "shli": np.left_shift, "shrsi": np.right_shift,
-    "divsi": _quotient, "remsi": np.fmod, "floordivsi": np.floor_divide, "ceildivsi": lambda a, b: a // b + (a % b != 0),
+    "divsi": _quotient, "remsi": np.fmod, "floordivsi": np.floor_divide,
+    "ceildivsi": lambda a, b: a // b + (a % b != 0),
 }  # fmt: skip
 UNSIGNED: dict[str, Binary] = {
     "maxui": np.maximum, "minui": np.minimum, "shrui": np.right_shift, "divui": np.floor_divide, "remui": np.remainder,

@@ -72,6 +72,7 @@ def _poison(run: Run, op: Operation) -> Any:
 def _loop(run: Run, op: Operation, lower: int, upper: int, step: int, carried: Sequence[Any]) -> Any:
     if step <= 0:
         raise Error(f"{op.title} needs a positive step, not {step}", op.place)
+    run.require_steps(op, (upper - lower) // step)
     counter, trips = op.body.args[0].type, 0
     for index in range(lower, upper, step):
         carried = run.region(op.regions[0], [wrapped(index, counter), *carried])

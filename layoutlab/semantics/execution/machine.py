@@ -26,7 +26,7 @@ WARP = 32
 MAX_STEPS = 500_000
 MAX_ELEMENTS = 1 << 24
 MAX_DEPTH = 120
-_ELEMENTS_PER_STEP = 1 << 14
+_ELEMENTS_PER_STEP = 1 << 12
 
 
 class StepLimit(Error):
@@ -111,15 +111,18 @@ class Run:
             self._admit(end)
             block, arguments = MEANINGS[end.name].function(self, end)
 
-    def _admit(self, op: Operation) -> None:
-        self.notes.steps += self._costs.get(op) or self._costs.setdefault(op, _cost(op))
-        if self.notes.steps > self._limit:
+    def require_steps(self, op: Operation, steps: int) -> None:
+        """Stop at once if that many more steps would pass the limit."""
+        if self.notes.steps + steps > self._limit:
             where = op if op.place else op.parent or op
             raise StepLimit(
-                f"{where.title} is still running at the step limit of {self.max_steps}; "
-                "if the loop does end, raise max_steps",
+                f"{where.title} runs past the step limit of {self.max_steps}; if the loop does end, raise max_steps",
                 where.place,
             )
+
+    def _admit(self, op: Operation) -> None:
+        self.notes.steps += self._costs.get(op) or self._costs.setdefault(op, _cost(op))
+        self.require_steps(op, 0)
         if op in self.watchers:
             self.watchers[op](self)
 

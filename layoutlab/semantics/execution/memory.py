@@ -74,9 +74,12 @@ class GeneratedRegion(Region):
         super().__init__(name, element, np.zeros(0, np.uint8))
         self.contents = contents
         self.pages = np.zeros(0, np.int64)
+        self.reach = (0, 0)
+        """The bytes touched so far lie between these offsets."""
         self._order = self._sorted = self.pages
 
     def slots(self, offsets: Array, size: int) -> Array:
+        self.reach = min(self.reach[0], int(offsets.min())), max(self.reach[1], int(offsets.max()) + size)
         pages = offsets >> PAGE_BITS
         found = np.searchsorted(self._sorted, pages)
         if not len(self.pages) or (self._sorted.take(found, mode="clip") != pages).any():

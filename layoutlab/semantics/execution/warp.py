@@ -71,10 +71,8 @@ def _ldmatrix(run: Run, op: Operation, memref: MemRef, *indices: Any) -> Lanes:
     starts = memref.addresses(op, [_by_lane(run, op, index)[: 8 * tiles] for index in indices])
     rows = run.load(op, advanced(starts[:, None], np.arange(_ROW_BITS // bits), memref.element), memref.element)
     row, column = _held(instruction(f"ldmatrix.m8n8.x{tiles}{'.trans' * transposes}.b16").elements)
-    if bits == 32:  # the layout counts halves
-        held = rows[row[:, ::2], column[:, ::2] // 2]
-    else:
-        held = rows.reshape(8 * tiles, 8, 16 // bits)[row, column]
+    # The layout counts 16 bits at a time: half of a wide element, or several narrow ones.
+    held = rows[row[:, ::2], column[:, ::2] // 2] if bits == 32 else rows.reshape(8 * tiles, 8, -1)[row, column]
     return Lanes(held.reshape(WARP, *op.result.type.shape))
 
 

@@ -1,0 +1,80 @@
+"""What the runs have exercised so far: which blocks ran, which loops repeated, which masks were partly on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from layoutlab.ir.core import Block, Operation, Value
+from layoutlab.semantics.checking.roles import reachable
+from layoutlab.semantics.execution.machine import Notes
+
+
+class Coverage:
+    def __init__(self, function: Operation) -> None:
+        self._ops = reachable(function)
+        self._blocks: set[Block] = set()
+        self._trips: dict[Operation, int] = {}
+        self._masks: dict[Operation, bool] = {}
+        self._variable = _variable_values(self._ops)
+
+    def add(self, notes: Notes) -> None:
+        self._blocks |= notes.blocks
+        self._trips |= {op: max(trips, self._trips.get(op, 0)) for op, trips in notes.trips.items()}
+        self._masks |= {op: partly or self._masks.get(op, False) for op, partly in notes.masks.items()}
+
+    def _inputs_decide(self, op: Operation) -> bool:
+        return any(value in self._variable for value in _deciding(op))
+
+    def unreached(self) -> list[Block]:
+        """The outermost blocks that no run entered, but for those that constants alone rule out."""
+        return [
+            block
+            for op in self._ops
+            if op.block in self._blocks and (op.blocks or op.successors) and self._inputs_decide(op)
+            for block in (*op.blocks, *op.successors)
+            if block not in self._blocks
+        ]
+
+    def is_thorough(self) -> bool:
+        loops = all(trips > 1 or not self._inputs_decide(op) for op, trips in self._trips.items())
+        return loops and all(partly or not self._can_be_partial(op) for op, partly in self._masks.items())
+
+    def _can_be_partial(self, op: Operation) -> bool:
+        groups = dict(op.signature.groups if op.signature else ())
+        if "mask" not in groups or (mask := op.operand("mask")) is None:
+            return self._inputs_decide(op)
+        is_splat = mask.producer is not None and mask.producer.name == "tt.splat"
+        return mask in self._variable and bool(mask.type.shape) and not is_splat
+
+
+def _deciding(op: Operation) -> Sequence[Value]:
+    """The values that say whether, or how often, `op`'s blocks run."""
+    if op.name in ("scf.for", "affine.for"):
+        return op.operands[: len(op.operands) - len(op.results)]
+    if op.name == "scf.while":
+        return op.body.terminator.operands[:1]
+    return op.operands[:1] if op.name == "cf.cond_br" else () if op.name in ("tt.reduce", "tt.scan") else op.operands
+
+
+def _variable_values(ops: Sequence[Operation]) -> set[Value]:
+    """The values that may depend on the inputs: all but those computed from constants and constant loops' counters."""
+    variable: set[Value] = set()
+    for op in ops:
+        depends = any(value in variable for value in op.operands) or op.name == "tt.get_program_id"
+        if (
+            depends
+            or op.regions
+            or not op.signature
+            or op.signature.effect != "pure"
+            or op.name == "tt.get_num_programs"
+        ):
+            variable.update(op.results)
+        variable.update(arg for block in op.blocks for arg in block.args)
+        if op.name in ("scf.for", "affine.for") and not any(value in variable for value in _deciding(op)):
+            variable.discard(op.body.args[0])
+    return variable
+
+
+def unmatched(blocks: Iterable[Block], ours: Mapping[Any, int], theirs: Iterable[int]) -> list[Block]:
+    """Those of `blocks` that have no twin, by erasure, in the other module."""
+    twins = set(theirs)
+    return [block for block in blocks if ours[block] not in twins]

@@ -1,0 +1,157 @@
+"""Proof by erasing layouts: two functions are the same if they get the same number.
+
+    %a = ttg.convert_layout %x : tensor<8xf32, #one> -> tensor<8xf32, #two>
+    %b = math.exp %a : tensor<8xf32, #two>
+
+numbers %a as %x, and %b as ("math.exp", tensor<8xf32>, the number of %x). So names, locations, dead or repeated pure
+operations and their order don't count. What writes memory is numbered in sequence; what reads it, or may fail, belongs
+between two writes of its block. An operation whose result depends on layouts keeps them.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from layoutlab.ir.attributes import Dense, DialectAttr, Symbol
+from layoutlab.ir.core import Block, Operation, Value
+from layoutlab.ir.locations import Location
+from layoutlab.ir.signatures import CAST
+from layoutlab.ir.types import Function, Pointer, Shaped, Type
+from layoutlab.semantics.execution.arith import DIVISIONS
+
+_LAYOUT_DIALECTS = ("ttg.", "ttng.", "amdg.", "amdgpu.")
+_BY_LAYOUT = ("tt.cat", "tt.view", "tt.elementwise_inline_asm")
+_IN_SEQUENCE = ("memref.alloc", "memref.alloca", "ttg.local_alloc", "ttg.alloc_tensor", "scf.while")
+_PURE, _PINNED, _WRITES = range(3)
+
+
+def depends_on_layouts(op: Operation) -> bool:
+    return op.signature is None or op.name in _BY_LAYOUT or op.attrs.get("allow_reorder", False) is not False
+
+
+def is_self_contained(function: Operation) -> bool:
+    """Whether it means the same in any module: it names no other function or global."""
+    return all(op.signature and not any(isinstance(a, Symbol) for a in op.attrs.values()) for op in function.walk())
+
+
+def erased(type_: Type) -> Type:
+    if isinstance(type_, Function):
+        return Function(tuple(map(erased, type_.inputs)), tuple(map(erased, type_.results)))
+    if isinstance(type_, Pointer):
+        return replace(type_, pointee=erased(type_.pointee))
+    has_layout = isinstance(type_.encoding, DialectAttr) and type_.encoding.name.startswith(_LAYOUT_DIALECTS)
+    return type_.with_encoding(None) if has_layout and isinstance(type_, Shaped) and type_.kind != "memref" else type_
+
+
+def _may_divide_by_zero(op: Operation) -> bool:
+    divisor = op.operands[1].producer
+    value = divisor.attrs.get("value") if divisor and divisor.name == "arith.constant" else None
+    return not all(number and number != -1 for number in (value.values if isinstance(value, Dense) else [value]))
+
+
+def _reads_a_copy(op: Operation) -> bool:
+    """In Triton 2.x, converting a slice of shared memory is the read that must follow the wait."""
+    source = op.operands[0]
+    is_shared = getattr(source.type.encoding, "name", "") == "ttg.shared"
+    return is_shared and not (source.producer and source.producer.name in ("ttg.convert_layout", "tt.trans"))
+
+
+def _own_effect(op: Operation) -> int:
+    signature = op.signature
+    if signature is None or op.name in _IN_SEQUENCE or op.attrs.get("isVolatile") is True:
+        return _WRITES
+    if op.name in ("tt.extern_elementwise", "tt.elementwise_inline_asm") and op.attrs.get("pure") is True:
+        return _PURE
+    if op.name in ("nvgpu.mma.sync", "ttg.convert_layout") or (op.name in DIVISIONS and _may_divide_by_zero(op)):
+        return _PINNED
+    return {"reads": _PINNED, "writes": _WRITES}.get(signature.effect, _PURE)
+
+
+class Numbering:
+    """One table for all the modules that are to be compared."""
+
+    def __init__(self) -> None:
+        self._table: dict[Hashable, int] = {}
+        self._types: dict[Type, int] = {}
+
+    def _number(self, *key: Hashable) -> int:
+        return self._table.setdefault(key, len(self._table))
+
+    def _type(self, type_: Type, keep_layouts: bool) -> int:
+        if keep_layouts:
+            return self._number("type", type_)
+        if (number := self._types.get(type_)) is None:
+            number = self._types[type_] = self._number("type", erased(type_))
+        return number
+
+    def of(self, root: Operation) -> dict[Operation | Block, int]:
+        """A number for `root`, and for each block and each operation with regions in it."""
+        numbers: dict[Any, int] = {}
+        self._operation(root, numbers, 0, 0, False)
+        return numbers
+
+    def _attribute(self, value: Any, keep_layouts: bool) -> Hashable:
+        if isinstance(value, Type):
+            return Type, self._type(value, keep_layouts)
+        if isinstance(value, Dense):
+            return repr(value.values), self._type(value.type, keep_layouts)
+        return value.hex() if isinstance(value, float) else value
+
+    def _operation(self, op: Operation, numbers: dict[Any, int], depth: int, state: int, keep: bool) -> tuple[int, int]:
+        """The number of `op`, and its effect with that of all inside it. `state` numbers the writes before it."""
+        operands = tuple([self._value(value, numbers) for value in op.operands])
+        if not keep and self._only_moves(op):
+            numbers[op.results[0]] = operands[0]
+            return operands[0], _PURE
+        keep_own, effect = keep or depends_on_layouts(op), _own_effect(op)
+        regions = []
+        for region in op.regions:
+            inner = [self._block(block, region, numbers, depth + 1, keep or not op.signature) for block in region]
+            regions.append(tuple(number for number, _ in inner))
+            effect = max([effect, *(effect for _, effect in inner), _WRITES if len(region) > 1 else _PURE])
+        attrs = frozenset(
+            (key, self._attribute(value, keep_own))
+            for key, value in op.attrs.items()
+            if not (op.name == "builtin.module" and key.startswith(_LAYOUT_DIALECTS))
+        )
+        text = [part for part in op.syntax if not isinstance(part, Location)] if isinstance(op.syntax, tuple) else []
+        types = [self._type(value.type, keep_own) for value in (op.operands if keep_own else ()) + op.results]
+        number = self._number(
+            op.name, operands, attrs, tuple(part for part in text if part != " "), tuple(types), tuple(regions),
+            state if effect and "function_type" not in op.attrs else None,
+        )  # fmt: skip
+        numbers.update({result: self._number(number, at) for at, result in enumerate(op.results)})
+        numbers[op] = number
+        return number, effect
+
+    def _value(self, value: Value, numbers: dict[Any, int]) -> int:
+        """A value that is used above its definition equals no other."""
+        return numbers[value] if value in numbers else self._number(value)
+
+    def _only_moves(self, op: Operation) -> bool:
+        if (
+            op.name not in ("ttg.convert_layout", CAST)
+            or not op.signature
+            or not len(op.operands) == len(op.results) == 1
+        ):
+            return False
+        same = self._type(op.operands[0].type, False) == self._type(op.results[0].type, False)
+        return same and not _reads_a_copy(op)
+
+    def _block(
+        self, block: Block, region: Sequence[Block], numbers: dict[Any, int], depth: int, keep: bool
+    ) -> tuple[int, int]:
+        types = tuple(self._type(arg.type, keep) for arg in block.args)
+        state = start = self._number("block", depth, region.index(block) if len(region) > 1 else 0, types)
+        numbers.update({arg: self._number("argument", start, at) for at, arg in enumerate(block.args)})
+        pinned, strongest, number = set(), _PURE, start
+        for op in block.ops:
+            number, effect = self._operation(op, numbers, depth, state, keep)
+            strongest = max(strongest, effect)
+            if effect == _WRITES:
+                state = self._number("then", state, number)
+            elif effect == _PINNED:
+                pinned.add(number)
+        targets = tuple(map(region.index, block.last.successors)) if block.last else ()
+        numbers[block] = self._number("end", state, frozenset(pinned), number, targets)
+        return numbers[block], strongest

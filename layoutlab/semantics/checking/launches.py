@@ -1,0 +1,161 @@
+"""Seeded inputs for a function: scalars, a grid, and what its arrays and pointers hold."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Unsupported
+from layoutlab.ir.core import Operation
+from layoutlab.ir.types import DYNAMIC, Pointer, Scalar, Type
+from layoutlab.semantics.checking.roles import Role, Roles
+from layoutlab.semantics.execution.arguments import Binder, kind_of
+from layoutlab.semantics.execution.machine import MAX_ELEMENTS
+from layoutlab.semantics.execution.memory import GeneratedRegion
+from layoutlab.semantics.execution.memrefs import laid_out, row_major
+from layoutlab.semantics.execution.numbers import Array, converted, is_float, is_number, scrambled, width
+from layoutlab.semantics.execution.pointers import BlockPointer, advanced, pointee
+
+TYPICAL_RUNS = 4
+"""After these, some scalars are 0, 1, negative or next to one of the function's constants."""
+
+_DATA = ((0, 7, 1), (-4, 4, 1), (1, 13, 4), (-6, 6, 4), (-1, 2, 1), (-40, 40, 8))
+"""For one run after another: the least and the greatest integer, and what they are divided by to make floats."""
+
+_FLOATS = (0.5, 2.0, 0.125, 3.0, 0.25, 1.5)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`scalars` has a number for each scalar argument, and for each other the size of its `?` dimensions.
+
+    `given` are the caller's own arguments, by position.
+    """
+
+    number: int
+    seed: int
+    scalars: tuple[float, ...]
+    grid: tuple[int, ...]
+    given: Mapping[int, Any] = field(default_factory=dict, compare=False)
+
+    def contents(self, keys: Array, element: Type) -> Array:
+        """Small numbers that depend on nothing but this launch and `keys`."""
+        low, high, divisor = _DATA[self.number % len(_DATA)]
+        if not is_number(element):
+            return np.zeros(np.shape(keys), np.int64)
+        numbers = low + scrambled(keys, 1000 * self.seed + self.number) % (high - low + 1)
+        return converted(numbers / divisor if is_float(element) else numbers, element)
+
+    def stray_bytes(self, addresses: Array, element: Type) -> Array:
+        """Bytes that are finite as any float."""
+        return converted(48 + scrambled(addresses, self.number) % 16, element)
+
+    def shape(self, position: int, type_: Type) -> tuple[int, ...]:
+        return tuple(int(self.scalars[position]) if size == DYNAMIC else size for size in type_.shape)
+
+    def argument(self, position: int, type_: Type) -> Any:
+        """A fresh copy of an argument's value; None for generated memory."""
+        if position in self.given:
+            given = self.given[position]
+            return given.copy() if isinstance(given, np.ndarray) else given
+        if isinstance(type_.element, Pointer) or kind_of(type_) == "memref":
+            return None
+        if isinstance(type_, Scalar):
+            return self.scalars[position]
+        shape = self.shape(position, type_)
+        if math.prod(shape) > MAX_ELEMENTS:
+            raise Unsupported(f"an argument of type {type_} has more elements than the limit of {MAX_ELEMENTS}")
+        return self.contents(np.arange(math.prod(shape)).reshape(shape) + (position << 32), type_.element)
+
+    def bind(self, function: Operation, binder: Binder) -> list[Any]:
+        values = []
+        for position, arg in enumerate(function.body.args):
+            if (value := self.argument(position, arg.type)) is not None:
+                values.append(binder.bind(arg, value))
+            else:
+                base = binder.memory.add(GeneratedRegion(str(arg), pointee(arg.type), self.contents))
+                values.append(self._pointing_at(base, position, arg.type))
+        return values
+
+    def _pointing_at(self, base: int, position: int, type_: Type) -> Any:
+        if not isinstance(type_.element, Pointer):
+            if not getattr(type_, "ranked", True):
+                return laid_out(type_, (1 << 20,))._replace(base=base)
+            return laid_out(type_, self.shape(position, type_))._replace(base=base)
+        if block := type_.element.pointee.shape:
+            shape = tuple(2 * size + 1 for size in block)
+            return BlockPointer(base, shape, row_major(shape), (1,) * len(block), block, pointee(type_))
+        return advanced(base, np.arange(math.prod(type_.shape)).reshape(type_.shape), pointee(type_))
+
+
+class Launches:
+    """Launches for two functions with the same arguments, chosen so that loops repeat and masks are partly on."""
+
+    def __init__(self, functions: Sequence[Operation], given: Mapping[int, Any], grid: Any, seed: int) -> None:
+        self._function, self._roles = functions[0], Roles(functions)
+        self._given, self._grid, self._seed = given, grid, seed
+        self._types = [arg.type for arg in self._function.body.args]
+        free = [type_ for position, type_ in enumerate(self._types) if position not in given]
+        self.grid_varies = grid is None and bool(self._roles.axes)
+        self.scalars_vary = any(isinstance(type_, Scalar) or DYNAMIC in type_.shape for type_ in free)
+        self.data_varies = bool(free)
+
+    def make(self, number: int, like: Launch | None = None) -> Launch:
+        """With `like`, most scalars are that launch's: a way to stay near inputs that were hard to find."""
+        random = Random(f"{self._seed} {number}")
+        sizes = [random.choice((2, 3)) if axis in self._roles.axes else 1 for axis in range(3)]
+        if len(self._roles.axes) > 1 and number % 2:
+            sizes[random.choice(sorted(self._roles.axes))] = 1
+        if number > TYPICAL_RUNS and random.random() < 0.3:
+            sizes = [random.choice((1, 1, 5)) if len(self._roles.axes) == 1 and size > 1 else 1 for size in sizes]
+        extent = random.choice((self._roles.widest + 3, 2 * self._roles.widest + 5, 7, 48))
+        scalars = tuple(self._scalar(position, number, extent) for position in range(len(self._types)))
+        launch = Launch(number, self._seed, scalars, self._grid or tuple(sizes), self._given)
+        if like is None:
+            return launch
+        kept = [random.random() > 1.5 / max(sum(isinstance(t, Scalar) for t in self._types), 3) for _ in scalars]
+        mixed = tuple(old if keep else new for old, new, keep in zip(like.scalars, scalars, kept, strict=True))
+        return replace(launch, scalars=mixed, grid=random.choice((like.grid, launch.grid)))
+
+    def _scalar(self, position: int, number: int, extent: int) -> float:
+        type_, random = self._types[position], Random(f"{self._seed} {number} {position}")
+        is_unusual = number >= TYPICAL_RUNS and random.random() < 0.35
+        if not isinstance(type_, Scalar):
+            return extent + is_unusual
+        if type_.is_float:
+            return random.choice((0.0, 1.0, -1.0, -2.5, 7.0, -0.5) if is_unusual else _FLOATS)
+        if width(type_) == 1:
+            return (number + position) % 2 if number < 2 else random.randrange(2)
+        roles = sorted(self._roles.of.get(position, ())) or [Role("any")]
+        if is_unusual:
+            near = [number + step for number in sorted(self._roles.constants) for step in (-1, 0, 1)]
+            size = random.choice(roles).size
+            value = random.choice(random.choice(([0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1])))
+        else:
+            weights = [{"stride": 1, "trips": 12, "near": 1}.get(role.kind, 4) for role in roles]
+            value = self._typical(random.choices(roles, weights)[0], random)
+        return int(converted(np.uint64(self._as_promised(position, value) % 2**64), type_))
+
+    def _typical(self, role: Role, random: Random) -> int:
+        size = role.size
+        if role.kind == "trips":
+            return random.choice((2, 3, 4, 5)) * size - random.choice((0, random.randrange(size)))
+        if role.kind == "limit" and size > 1:
+            return random.choice((0, 0, 1, 1, 2)) * size + random.randrange(max(1, size // 4), size)
+        if role.kind == "stride":
+            return 3 * self._roles.widest + random.randrange(1, 70) if random.random() < 0.8 else 1
+        if role.kind == "near":
+            return size + random.randrange(-2, 4)
+        return random.randrange(1, 4) if role.kind == "small" else random.randrange(2, 12)
+
+    def _as_promised(self, position: int, value: int) -> int:
+        """A compiler may rely on an argument's `tt.divisibility`."""
+        records = self._function.attrs.get("arg_attrs")
+        record = records[position] if isinstance(records, tuple) and position < len(records) else None
+        unit = record.get("tt.divisibility") if isinstance(record, Mapping) else None
+        if not isinstance(unit, int) or unit < 2 or not value % unit:
+            return value
+        return value // unit * unit or int(unit)

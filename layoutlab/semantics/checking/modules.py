@@ -1,0 +1,115 @@
+"""Compares two modules function by function, with the strongest method that applies to each."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.core import Operation
+from layoutlab.ir.types import Type
+from layoutlab.semantics.checking.assumptions import Assumption
+from layoutlab.semantics.checking.contractions import prove
+from layoutlab.semantics.checking.erasure import erased, is_self_contained
+from layoutlab.semantics.checking.roles import reachable
+from layoutlab.semantics.checking.subjects import Subject
+from layoutlab.semantics.checking.testing import Options, Side, Trial
+from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest
+from layoutlab.semantics.execution.arguments import find_function, name_of
+from layoutlab.semantics.execution.control import BARRIERS
+
+Progress = Callable[[int, int], None]
+LLVM = Verdict("unknown", "the IR is LLVM's by now, which has no semantics here")
+_SAME = "the same once layouts are erased"
+
+
+def compare_modules(
+    before: Subject, after: Subject, assumes: Sequence[Any], options: Options, progress: Progress
+) -> Verdict:
+    if before.is_llvm or after.is_llvm:
+        return LLVM
+    for subject, which in ((before, "first"), (after, "second")):
+        if subject.flaw:
+            return Verdict("unknown", f"the {which} module does not verify: {subject.flaw}")
+    if options.outside and not assumes:
+        raise Error("outside=True looks for inputs that break a condition, so it needs assumes=")
+    pairs = _pairs(before, after, options.function)
+    if before.numbers[before.module.op] == after.numbers[after.module.op]:
+        return Verdict("proved", f"the modules are {_SAME}")
+    if reason := prove(before.module, after.module):
+        return Verdict("proved", reason)
+    if not pairs:
+        return Verdict("unknown", "the modules are not the same, and the first has no function to run")
+    if options.args is not None and len(pairs) > 1:
+        raise Error(f"say which function the arguments are for: {', '.join(f'@{name_of(f)}' for f, _ in pairs)}")
+    verdicts = []
+    for at, (old, new) in enumerate(pairs):
+
+        def report(done: int, total: int, at: int = at) -> None:
+            progress(at * total + done, len(pairs) * total)
+
+        missing = Verdict("unknown", f"the second module has no function @{name_of(old)}")
+        verdicts.append(_functions(Side(before, old), Side(after, new), assumes, options, report) if new else missing)
+    worst = verdicts[at := weakest(verdicts)]
+    if len(verdicts) == 1:
+        return worst
+    reason = (
+        f"{len(pairs)} functions: {tally(verdicts)}" if worst.agrees else f"in @{name_of(pairs[at][0])}, {worst.reason}"
+    )
+    return replace(worst, reason=reason)
+
+
+def _pairs(before: Subject, after: Subject, name: str | None) -> list[tuple[Operation, Operation | None]]:
+    """Each function to compare, with its counterpart. A private one counts only if it stays and nothing calls it."""
+    if len(before.functions) == len(after.functions) == 1 and name is None:
+        return list(zip(before.functions.values(), after.functions.values(), strict=True))
+    pairs = [(function, after.functions.get(key)) for key, function in before.functions.items()]
+    if name is not None:
+        return [(old, new) for old, new in pairs if name_of(old) == name_of(find_function(before.module, name))]
+    called = {op.attrs.get("callee") for op in before.module.walk()}
+    return [
+        (old, new)
+        for old, new in pairs
+        if old.attrs.get("sym_visibility") != "private" or (new and name_of(old) not in called)
+    ]
+
+
+def _spelled(types: Sequence[Type]) -> str:
+    return f"({', '.join(map(str, types))})"
+
+
+def _changed_signature(before: Operation, after: Operation) -> str | None:
+    old, new = (erased(function.attrs["function_type"]) for function in (before, after))
+    for what, verb in (("inputs", "takes"), ("results", "returns")):
+        ours, theirs = getattr(old, what), getattr(new, what)
+        if ours != theirs and (what == "inputs" or [t.element for t in ours] != [t.element for t in theirs]):
+            return f"@{name_of(before)} {verb} {_spelled(ours)} before and {_spelled(theirs)} after"
+    return None
+
+
+def _lost_barrier(before: Operation, after: Operation) -> str | None:
+    waits = (*BARRIERS.split(), "ttng.warp_group_dot_wait")
+    counts = [Counter(op.name for op in reachable(function) if op.name in waits) for function in (before, after)]
+    for name in counts[0] - counts[1]:
+        return f"a {name} is gone, and runs cannot show whether threads then race"
+    return None
+
+
+def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Options, progress: Progress) -> Verdict:
+    old, new = before.function, after.function
+    if before.subject.numbers[old] == after.subject.numbers[new] and is_self_contained(old):
+        return Verdict("proved", f"@{name_of(old)} is {_SAME}")
+    if changed := _changed_signature(old, new):
+        return Verdict("unknown", changed)
+    try:
+        verdict = Trial(before, after, [one for one in assumes if isinstance(one, Assumption)], options).verdict(
+            progress
+        )
+    except Unsupported as error:
+        return Verdict("unknown", sentence(error))
+    in_words = [str(one) for one in assumes if not isinstance(one, Assumption)]
+    if verdict.status == "differs" and in_words:
+        reason = f"{verdict.reason}, but the inputs may break a condition that cannot be asked: {in_words[0]}"
+        return replace(verdict, status="unknown", reason=reason)
+    lost = _lost_barrier(old, new)
+    return Verdict("unknown", f"{verdict.reason}, but {lost}") if lost and verdict.agrees else verdict

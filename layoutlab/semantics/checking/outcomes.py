@@ -1,0 +1,152 @@
+"""What one run of a function left behind: its results, and the memory behind its arguments."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from layoutlab.ir.core import Operation
+from layoutlab.ir.types import Pointer, Type
+from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.execution.arguments import Binder, exported
+from layoutlab.semantics.execution.choices import Choices
+from layoutlab.semantics.execution.machine import WARP, Lanes, Notes, Run
+from layoutlab.semantics.execution.memory import GeneratedRegion, Memory, Region, region_number
+from layoutlab.semantics.execution.memrefs import MemRef
+from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
+
+MAX_SHOWN_ELEMENTS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The memory behind an argument. Its elements are known by their distance from its start."""
+
+    name: str
+    element: Type
+    region: Region
+    memref: MemRef | None = None
+
+    def written(self) -> Array:
+        return self.region.written()
+
+    def at(self, indices: Array) -> Array:
+        return self.region.at(indices) if len(indices) else np.zeros(0, dtype_of(self.element))
+
+    def coordinates(self, index: int) -> tuple[int, ...]:
+        if self.memref is None:
+            return (index,)
+        rest, found = index - self.memref.offset, [0] * len(self.memref.shape)
+        for stride, dim in sorted(zip(self.memref.strides, range(len(found)), strict=True), reverse=True):
+            if stride and self.memref.shape[dim] > 1:
+                found[dim], rest = divmod(rest, stride)
+        return tuple(found)
+
+
+@dataclass(frozen=True)
+class Returned:
+    """A result, with a leading axis for programs where there are several, and then one for lanes where they differ."""
+
+    name: str
+    element: Type
+    values: Array
+
+    def written(self) -> Array:
+        return np.arange(self.values.size)
+
+    def at(self, indices: Array) -> Array:
+        return self.values.ravel()[indices]
+
+    def coordinates(self, index: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(index, self.values.shape)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    outputs: Sequence[Stored | Returned]
+    notes: Notes
+    arguments: Sequence[Any]
+    memory: Memory
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        returned = sum(output.values.nbytes for output in self.outputs if isinstance(output, Returned))
+        return returned + 2 * sum(len(region.data) for region in self.memory.regions.values())
+
+
+def outcome_of(
+    function: Operation,
+    launch: Launch,
+    choices: Choices,
+    max_steps: int,
+    watchers: Mapping[Operation, Callable[[Run], None]],
+    by_lane: bool,
+    spend: Callable[[int], None],
+) -> Outcome:
+    """With `by_lane`, results are given for each lane. `spend` is told the steps taken, even if the run fails."""
+    binder = Binder(Memory(launch.stray_bytes))
+    arguments = launch.bind(function, binder)
+    stored = list(_behind_arguments(function, arguments, binder.memory))
+    run = Run(binder.memory, launch.grid, max_steps, choices)
+    run.watchers = watchers
+    try:
+        results = run.launch(function, arguments)
+    finally:
+        spend(run.notes.steps)
+    returned, types = [], function.attrs["function_type"].results
+    for at, type_ in enumerate(types):
+        if is_number(type_.element) or isinstance(type_.element, Pointer):
+            values = [exported(_spread(one[at]) if by_lane else one[at], type_, run.memory) for one in results]
+            name = "the result" if len(types) == 1 else f"result {at}"
+            returned.append(Returned(name, type_.element, np.array(values if len(values) > 1 else values[0])))
+    return Outcome([*returned, *stored], run.notes, arguments, run.memory)
+
+
+def _spread(value: Any) -> Lanes:
+    return value if isinstance(value, Lanes) else Lanes([value] * WARP)
+
+
+def _region_of(value: Any, memory: Memory) -> Region:
+    return memory.regions[region_number(int(value.base if isinstance(value, tuple) else np.ravel(value)[0]))]
+
+
+def _behind_arguments(function: Operation, values: Sequence[Any], memory: Memory) -> Iterator[Stored | Returned]:
+    for arg, value in zip(function.body.args, values, strict=True):
+        if isinstance(value, MemRef) or isinstance(arg.type.element, Pointer):
+            region = _region_of(value, memory)
+            yield Stored(str(arg), region.element, region, value if isinstance(value, MemRef) else None)
+        elif getattr(arg.type, "mutable", False):
+            yield Returned(str(arg), arg.type.element, value)
+    yield Stored("memory", memory.regions[0].element, memory.regions[0])
+
+
+def inputs_of(function: Operation, launch: Launch, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The arguments of `launch` by name, with arrays that cover the generated memory that these runs touched."""
+    inputs = {}
+    for position, arg in enumerate(function.body.args):
+        value, held = launch.argument(position, arg.type), outcomes[0].arguments[position]
+        if value is None and (isinstance(held, MemRef) or (isinstance(held, np.generic | np.ndarray) and not held.shape)):
+            regions = [outcome.memory.regions.get(region_number(int(_base(held)))) for outcome in outcomes]
+            value = _initial(held, [region for region in regions if isinstance(region, GeneratedRegion)])
+        inputs[str(arg).removeprefix("%")] = value
+    return inputs
+
+
+def _base(held: Any) -> int:
+    return held.base if isinstance(held, MemRef) else held
+
+
+def _initial(held: Any, regions: Sequence[GeneratedRegion]) -> Array:
+    if not regions:
+        return None
+    first = regions[0]
+    if isinstance(held, MemRef):
+        if np.prod(held.shape, dtype=float) > MAX_SHOWN_ELEMENTS:
+            return None
+        return first.contents(held.everything(Operation("memref.copy")), first.element)
+    start, end = min(region.reach[0] for region in regions), max(region.reach[1] for region in regions)
+    if start < 0 or end > MAX_SHOWN_ELEMENTS * first.size:
+        return None
+    return first.contents(first.base + np.arange(0, end, first.size), first.element)

@@ -1,0 +1,118 @@
+"""What a function's integer arguments are for, so that values can be chosen that exercise it.
+
+In `scf.for %k = %c0 to %K step %c32`, %K has the role ("trips", 32): each 32 of it are one iteration. In a mask
+`offsets < splat(%n)` of 512 elements, %n has the role ("limit", 512). A wrong guess only makes a run less useful.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from layoutlab.errors import Unsupported
+from layoutlab.ir.attributes import Dense
+from layoutlab.ir.core import Operation, Value
+from layoutlab.ir.signatures import CALLS, COMPARISONS
+from layoutlab.ir.types import Pointer
+from layoutlab.semantics.execution.arith import DIVISIONS
+from layoutlab.semantics.execution.control import callee
+from layoutlab.semantics.execution.tensors import grid_axis
+
+Sources = dict[int, float]
+"""For the position of each argument that a value follows, how much of the argument makes one of the value."""
+
+_CARRY = ("arith.", "affine.", "tt.splat", "tt.broadcast", "tt.expand_dims", "ttg.convert_layout", "builtin.")
+
+
+class Role(NamedTuple):
+    kind: str
+    size: int = 0
+
+
+def reachable(function: Operation) -> list[Operation]:
+    """The operations of a function, then those of the functions that it calls."""
+    ops, seen = list(function.walk()), {function}
+    for op in ops:
+        with suppress(Unsupported):
+            if op.name in CALLS.split() and (called := callee(op)) not in seen:
+                seen.add(called)
+                ops += called.walk()
+    return ops
+
+
+def constant(value: Value) -> int | None:
+    """The integer that `value` is, or is a splat of."""
+    op = value.producer
+    while op and op.name in ("tt.splat", "ttg.convert_layout", "builtin.unrealized_conversion_cast") and op.operands:
+        op = op.operands[0].producer
+    number = op.attrs.get("value") if op and op.name == "arith.constant" else None
+    number = number.values[0] if isinstance(number, Dense) and len(number.values) == 1 else number
+    return int(number) if isinstance(number, int) else None
+
+
+class Roles:
+    """`widest` is the longest dimension of a tensor or vector, and `axes` those of the grid that are looked at."""
+
+    def __init__(self, functions: Iterable[Operation]) -> None:
+        self.of: dict[int, set[Role]] = {}
+        self.constants: set[int] = set()
+        self.axes: set[int] = set()
+        self.widest = 1
+        for function in functions:
+            self._sources: dict[Value, Sources] = {arg: {at: 1.0} for at, arg in enumerate(function.body.args)}
+            for op in reachable(function):
+                if op.signature:
+                    self._note(op)
+                    self._follow(op)
+
+    def _give(self, values: Iterable[Value], kind: str, size: int = 0) -> None:
+        for value in values:
+            for position, scale in self._sources.get(value, {}).items():
+                self.of.setdefault(position, set()).add(Role(kind, max(1, min(round(size * scale), 1 << 30))))
+
+    def _note(self, op: Operation) -> None:
+        shapes = [value.type.shape for value in op.results if getattr(value.type, "kind", "") != "memref"]
+        extent = max([1, *(size for shape in shapes for size in shape)])
+        self.widest = max(self.widest, extent)
+        constants = [number for number in map(constant, op.operands) if number is not None]
+        groups = dict(op.signature.groups if op.signature else ())
+        if op.name in ("tt.get_program_id", "tt.get_num_programs"):
+            self.axes.add(grid_axis(op))
+        elif op.name in ("scf.for", "affine.for"):
+            step = constant(op.operands[2]) if op.name == "scf.for" else op.attrs["step"]
+            self._give(op.group("upper"), "trips", step or 4)
+            self._give(op.group("lower") + op.operands[2 : 3 * (op.name == "scf.for")], "small")
+        elif op.name in COMPARISONS.split() or op.name.startswith(("arith.min", "arith.max")):
+            self.constants.update(constants)
+            self._give(op.operands, "limit", extent if extent > 1 else 0)
+            for number in constants if extent == 1 else ():
+                self._give(op.operands, "near", number)
+        elif op.name in DIVISIONS:
+            self._give(op.operands[1:], "limit", extent)
+        elif op.name == "arith.muli" and (not constants or extent > 1):
+            self._give(op.operands, "stride")
+        elif op.name == "tt.make_tensor_ptr" and isinstance(op.result.type, Pointer):
+            block = op.result.type.pointee.shape
+            self.widest = max([self.widest, *block])
+            for at, size in enumerate(block):
+                self._give(op.operands[1 + at :][:1], "limit", size)
+            self._give(op.operands[1 + len(block) : 1 + 2 * len(block)], "stride")
+        elif "indices" in groups:
+            self._give(op.group("indices"), "small")
+
+    def _follow(self, op: Operation) -> None:
+        sources = self._sources
+        if op.name in ("scf.for", "scf.while", *CALLS.split()):
+            with suppress(Unsupported):
+                inner = (op.body if op.regions else callee(op).body).args
+                for arg, operand in zip(inner[::-1], op.operands[::-1], strict=False):
+                    sources.setdefault(arg, sources.get(operand, {}))
+        elif op.name.startswith(_CARRY) and len(op.results) == 1 and op.name not in COMPARISONS.split():
+            operands, factor = op.operands, 1.0
+            if op.name == "arith.muli" or op.name in DIVISIONS:
+                number = constant(operands[1]) or (op.name == "arith.muli" and constant(operands[0]))
+                if not number or "rem" in op.name:
+                    return
+                factor = 1 / abs(number) if op.name == "arith.muli" else abs(number)
+            sources[op.result] = {
+                at: min(scale * factor, 2.0**30) for value in operands for at, scale in sources.get(value, {}).items()
+            }

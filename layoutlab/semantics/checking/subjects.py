@@ -1,0 +1,57 @@
+"""A module under check, with what has been learnt of it. In a trace, one step's result is the next one's input."""
+
+from functools import cached_property
+from typing import Any
+
+from layoutlab.errors import Error
+from layoutlab.ir.core import Module, Operation
+from layoutlab.semantics.checking.erasure import Numbering
+from layoutlab.semantics.checking.outcomes import Outcome
+from layoutlab.semantics.checking.verdict import sentence
+from layoutlab.semantics.execution.arguments import name_of
+from layoutlab.semantics.loading import verify
+
+MAX_KEPT_BYTES = 1 << 26
+
+
+class Subject:
+    def __init__(self, module: Module, numbering: Numbering) -> None:
+        if not isinstance(module, Module):
+            raise Error(f"expected a module from load, parse or example, not {type(module).__name__}")
+        self.module = module
+        self.outcomes: dict[Any, Outcome] = {}
+        self._numbering = numbering
+        self._kept = 0
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why the module doesn't verify."""
+        try:
+            verify(self.module)
+        except Error as error:
+            return sentence(error)
+        return None
+
+    @cached_property
+    def is_llvm(self) -> bool:
+        return any(op.name == "llvm.func" and op.blocks for op in self.module.op.body.ops)
+
+    @cached_property
+    def numbers(self) -> dict[Any, int]:
+        return self._numbering.of(self.module.op)
+
+    @cached_property
+    def functions(self) -> dict[tuple[str, int], Operation]:
+        """By name, and by how many of that name come earlier, in other sections of the text."""
+        found: dict[tuple[str, int], Operation] = {}
+        counts: dict[str, int] = {}
+        for function in self.module.functions:
+            name = name_of(function)
+            counts[name] = counts.get(name, -1) + 1
+            found[name, counts[name]] = function
+        return found
+
+    def keep(self, key: Any, outcome: Outcome) -> None:
+        if self._kept + outcome.size <= MAX_KEPT_BYTES:
+            self.outcomes[key] = outcome
+            self._kept += outcome.size

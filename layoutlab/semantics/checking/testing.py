@@ -1,0 +1,205 @@
+"""Checking by running: look for launches that exercise two functions, and compare what they do on each."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from layoutlab.errors import Error, Unsupported
+from layoutlab.ir.core import Operation
+from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
+from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
+from layoutlab.semantics.checking.coverage import Coverage, unmatched
+from layoutlab.semantics.checking.launches import Launch, Launches
+from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of
+from layoutlab.semantics.checking.roles import reachable
+from layoutlab.semantics.checking.subjects import Subject
+from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
+from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
+from layoutlab.semantics.execution.choices import VARIANTS, Choices
+from layoutlab.semantics.execution.machine import StepLimit
+from layoutlab.semantics.execution.memory import Memory
+from layoutlab.semantics.execution.numbers import epsilon, is_float
+
+MAX_ATTEMPTS = 400
+_CHEAP, _COSTLY = 1_500, 60_000
+"""Steps: below the first, more runs cost next to nothing; above the second, only the necessary ones are made."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `check`."""
+
+    function: str | None
+    args: Any
+    grid: tuple[int, ...] | None
+    outside: bool
+    seed: int
+    max_steps: int
+
+
+@dataclass(frozen=True)
+class Side:
+    subject: Subject
+    function: Operation
+
+
+class _Useless(Exception):
+    """This launch says nothing about the rewrite, for the reason given."""
+
+
+class Trial:
+    def __init__(self, before: Side, after: Side, assumes: Sequence[Assumption], options: Options) -> None:
+        self.before, self.after, self.assumes, self.options = before, after, assumes, options
+        given = {} if options.args is None else by_position(before.function, options.args)
+        for position, value in given.items():  # a bad argument is the caller's error, not a verdict
+            Binder(Memory()).bind(before.function.body.args[position], value)
+        self.launches = Launches([before.function, after.function], given, options.grid, options.seed)
+        self.coverage = Coverage(before.function), Coverage(after.function)
+        ops = reachable(before.function)
+        self.floats = {value.type.element for op in ops for value in op.results if is_float(value.type.element)}
+        self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
+        self.watch = Watch(assumes, ops, stops=not options.outside)
+        self.useful: list[Launch] = []
+        self.useless: Counter[str] = Counter()
+        self.steps = self.elements = 0
+
+    def verdict(self, progress: Callable[[int, int], None]) -> Verdict:
+        varies = self.launches.scalars_vary or self.launches.grid_varies
+        least = 8 if varies else 4 if self.launches.data_varies else 1
+        nearest, reached = None, -1
+        for number in range(MAX_ATTEMPTS if varies else 3 * least if least > 1 else 1):
+            if self._has_enough(least, varies) or self.steps > 10 * self.options.max_steps:
+                break
+            like = self.useful[number % len(self.useful)] if self.useful else nearest
+            launch = self.launches.make(number, like if number % 2 and self.useless.total() > 4 else None)
+            try:
+                if differs := self._try(launch):
+                    return differs
+                self.useful.append(launch)
+            except _Useless as useless:
+                self.useless[str(useless)] += 1
+                if self.watch.met >= reached:
+                    nearest, reached = launch, self.watch.met
+            progress(min(len(self.useful), least - 1), least)
+        return self._agreed()
+
+    def _has_enough(self, least: int, varies: bool) -> bool:
+        count = len(self.useful)
+        if not varies:
+            return count >= (3 * least if self.elements < 256 else least)
+        if self._unreached():
+            return count >= (3 * least if self.steps > _COSTLY else 12 * least)
+        if self.steps > _COSTLY:
+            return count >= least // 2
+        wanted = 6 * least if self.options.outside or self.steps < _CHEAP else least
+        return count >= max(wanted, least if self.coverage[0].is_thorough() else 2 * least)
+
+    def _unreached(self) -> list[Operation]:
+        """The operations with a block that no run entered, and that is not the same on the other side."""
+        ours, theirs = (coverage.unreached() for coverage in self.coverage)
+        old, new = self.before.subject.numbers, self.after.subject.numbers
+        blocks = unmatched(ours, old, map(new.__getitem__, theirs)) + unmatched(theirs, new, map(old.__getitem__, ours))
+        return [block.owner for block in blocks if block.owner]
+
+    def _run(self, side: Side, launch: Launch, choices: Choices) -> Outcome:
+        def spend(steps: int) -> None:
+            self.steps += steps
+
+        watched = side is self.before and choices == Choices()
+        watchers: Mapping[Operation, Any] = self.watch.start() if watched else {}
+        key = side.function, launch, choices, self.by_lane
+        if not watchers and (known := side.subject.outcomes.get(key)):
+            spend(known.notes.steps)
+            return known
+        outcome = outcome_of(side.function, launch, choices, self.options.max_steps, watchers, self.by_lane, spend)
+        if side is self.after:
+            side.subject.keep(key, outcome)
+        return outcome
+
+    def _try(self, launch: Launch) -> Verdict | None:
+        @cache
+        def before(choices: Choices) -> Outcome:
+            try:
+                return self._run(self.before, launch, choices)
+            except Broken as broken:
+                raise _Useless(f"no inputs were found that meet the condition {broken}") from None
+            except Unsupported:
+                raise
+            except Error as error:
+                raise _Useless(f"the first module fails on the inputs tried: {sentence(error)}") from None
+
+        after = cache(partial(self._run, self.after, launch))
+        plain = before(Choices())
+        if self.options.outside and not self.watch.broken:
+            raise _Useless("no inputs were found that break a condition")
+        with np.errstate(all="ignore"):
+            if differs := self._compare(launch, before, after):
+                return differs
+            if not (elements := informative(before)):
+                wrote = any(len(output.written()) for output in plain.outputs)
+                raise _Useless(f"the runs produced {'only inf, NaN or undefined values' if wrote else 'nothing'}")
+        self.elements += elements
+        self.coverage[0].add(plain.notes)
+        self.coverage[1].add(after(Choices()).notes)
+        return None
+
+    def _compare(self, launch: Launch, before: Runner, after: Runner) -> Verdict | None:
+        outcomes, cause = [before(Choices())], ""
+        coarsest = max(map(epsilon, self.floats), default=1.0)
+        for choices in (Choices(), Choices(VARIANTS[0])):
+            try:
+                outcomes.append(after(choices))
+            except Unsupported:
+                raise
+            except StepLimit as error:
+                raise Unsupported(f"only the second module does not finish: {sentence(error)}") from None
+            except Error as error:
+                for variant in VARIANTS:  # it proves nothing if the first module can fail too
+                    before(Choices(variant))
+                return self._differs(f"only the second module fails: {sentence(error)}{cause}", launch, outcomes)
+            try:
+                difference = first_difference(before, after, choices, coarsest)
+            except Unsupported:
+                raise
+            except Error as error:
+                raise _Useless(f"rounding errors make a run fail: {sentence(error)}") from None
+            if difference:
+                return self._differs(_described(difference) + cause, launch, outcomes, difference)
+            if (source := outcomes[-1].notes.undefined) is None:
+                break
+            cause = f"; the second module depends on undefined values or a race, perhaps at {source.title}"
+        return None
+
+    def _differs(
+        self, reason: str, launch: Launch, outcomes: Sequence[Outcome], difference: Difference | None = None
+    ) -> Verdict:
+        function = self.before.function
+        inputs, place = inputs_of(function, launch, outcomes), difference[:4] if difference else ()
+        broken = f"; these inputs break the condition {self.watch.broken}" if self.watch.broken else ""
+        return Verdict("differs", reason + broken, Counterexample(name_of(function), inputs, launch.grid, *place))
+
+    def _agreed(self) -> Verdict:
+        if not self.useful:
+            return Verdict("unknown", self.useless.most_common(1)[0][0])
+        runs = f"{len(self.useful)} runs agree" if len(self.useful) > 1 else "1 run agrees"
+        if unreached := self._unreached():
+            where = unreached[0].title + (f" (line {unreached[0].place.line})" if unreached[0].place else "")
+            missed = f"{runs}, but none entered a changed part of {where}"
+            if self.launches.scalars_vary or self.options.args is None:
+                return Verdict("unknown", f"{missed}; pass arguments that do")
+            return Verdict("tested", f"{missed} on the arguments given")
+        conditions = " and ".join(map(str, self.assumes))
+        scope = f", {'outside' if self.options.outside else 'under'} the condition {conditions}" if conditions else ""
+        return Verdict("tested", f"{runs} on {self.elements:,} value{'s' * (self.elements > 1)}{scope}")
+
+
+def _described(difference: Difference) -> str:
+    where, index, before, after, wrong, total = difference
+    subscript = "" if not index else f"{list(index)}" if where[0] == "%" else f" at {list(index)}"
+    values = [str(value) if isinstance(value, tuple) else shown(value) for value in (before, after)]
+    count = f" ({wrong:,} of {total:,} elements differ)" if total > 1 else ""
+    return f"{where}{subscript} is {values[0]} before and {values[1]} after{count}"
