@@ -115,6 +115,21 @@ def _is_slice(op: Operation, part: Value, whole: Value) -> None:
             _differ(op, f"{part} to be the slice of {whole}'s layout along dimension {axis}", part, whole)
 
 
+def _broadcast(op: Operation) -> None:
+    """The encodings may differ, provided that each thread has the elements that it is to repeat."""
+    source, result = op.operands[0], op.result
+    if source.type.encoding == result.type.encoding or not _all_or_none_laid_out(op, source, result):
+        return
+    before, after = mapped(source.type), mapped(result.type)
+    if not (before and before.bases and after and after.bases):
+        return
+    for name, bases in after.bases.items():
+        wanted = [tuple(at % size for at, size in zip(base, before.shape, strict=True)) for base in bases]
+        held = list(before.bases.get(name, ()))
+        if not (set(filter(any, wanted)) <= set(held) if name == "register" else wanted == held):
+            _differ(op, "one layout for its tensors, but for the dimensions that it repeats", source, result)
+
+
 def _reduce(op: Operation) -> None:
     _one_layout(op, op.operands)
     for result in op.results:
@@ -180,7 +195,7 @@ def _between_registers_and_memory(op: Operation) -> None:
 
 
 _RULES: dict[str, Callable[[Operation], None]] = {
-    **dict.fromkeys((*ELEMENTWISE, "tt.broadcast", "tt.scan", "tt.elementwise_inline_asm"), _one_layout),
+    **dict.fromkeys((*ELEMENTWISE, "tt.scan", "tt.elementwise_inline_asm"), _one_layout),
     **dict.fromkeys(("tt.load", "tt.store", "tt.atomic_rmw", "tt.atomic_cas"), _access),
     **dict.fromkeys(("amdg.buffer_load", "amdg.buffer_store", "amdg.buffer_atomic_rmw"), _one_layout),
     **dict.fromkeys(("tt.trans", "ttg.memdesc_trans"), _transposition),
@@ -188,6 +203,7 @@ _RULES: dict[str, Callable[[Operation], None]] = {
     **dict.fromkeys(("tt.dot", "ttng.warp_group_dot"), _dot),
     **dict.fromkeys(("ttg.local_alloc", "ttg.local_load", "ttg.local_store"), _between_registers_and_memory),
     "ttg.async_copy_global_to_local": _one_layout,
+    "tt.broadcast": _broadcast,
     "tt.expand_dims": lambda op: _is_slice(op, op.operands[0], op.result),
     "tt.gather": lambda op: _one_layout(op, [op.operands[1], op.result]),
     "tt.reduce": _reduce,

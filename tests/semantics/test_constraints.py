@@ -77,3 +77,18 @@ def test_lanes_and_warps_must_be_the_modules():
     assert str(caught.value).startswith("kernel.ttgir:3:46: threadsPerWarp = [4, 4] makes 16 lanes, but")
     with pytest.raises(ll.Error, match=r"warpsPerCTA = \[4, 1\] makes 4 warps, but this module has 8"):
         ll.parse(TEXT.replace("BODY", "").replace('warps" = 4', 'warps" = 8'))
+
+
+def test_a_broadcast_may_change_its_encoding_if_no_element_moves():
+    def linear(register, last_lane):
+        lanes = [[0, 0]] * 4 + [last_lane]
+        return f"#ttg.linear<{{register = {register}, lane = {lanes}, warp = [], block = []}}>"
+
+    def broadcast(result):
+        source = f"tensor<1x2xi32, {linear([[0, 1]], [0, 0])}>"
+        op = f"%0 = tt.broadcast %t : {source} -> tensor<2x2xi32, {result}>"
+        return ll.parse(f"tt.func @f(%t: {source}) {{\n{op}\ntt.return\n}}")
+
+    assert broadcast(linear([[0, 1], [1, 0]], [0, 0])).find("tt.broadcast")
+    with pytest.raises(ll.Error, match="one layout"):
+        broadcast(linear([[1, 0]], [0, 1]))
