@@ -26,6 +26,8 @@ class Pass(NamedTuple):
     dump: Dump
     before: Snapshot | None
     after: Snapshot | None
+    inside: str | None = None
+    """The pass that ran this one, where the log doesn't show which of the two made the changes."""
 
 
 def compilations(dumps: list[Dump]) -> list[list[Dump]]:
@@ -80,13 +82,24 @@ def passes(run: list[Dump]) -> Iterator[Pass]:
         elif same_pass:
             closing[same_pass.pop()] = at
     closed = set(closing.values())
+    outer = None
     for at, dump in enumerate(run):
+        outer = _outer_pass(run[at - 1], outer, dump) if at else None
         if at in closing:
             yield Pass(replace(dump, failed=run[closing[at]].failed), dump.ir, run[closing[at]].ir)
         elif dump.when == "Before":
-            yield Pass(dump, dump.ir, _neighbour(run, places, at, +1))
+            yield Pass(dump, dump.ir, _neighbour(run, places, at, +1), outer)
         elif at not in closed:
             yield Pass(dump, _neighbour(run, places, at, -1), dump.ir)
+
+
+def _outer_pass(previous: Dump, its_outer: str | None, dump: Dump) -> str | None:
+    """Two of Triton's passes run the canonicalizer themselves, and its dumps look like any others."""
+    if dump.flag != "canonicalize" or previous.when != "Before":
+        return None
+    if dump.target is None:
+        return previous.flag if previous.flag == "tritongpu-optimize-dot-operands" else None
+    return previous.flag if previous.flag in ("inline", "gluon-inline") else its_outer
 
 
 def _unit(dump: Dump) -> str | None:

@@ -12,7 +12,7 @@ _OPENING = re.compile(
     r'(?:builtin\.)?module\s*+(?:@|attributes\b|\{)|"\w++\.[\w.]++"\(|\w++\.[\w.]++\s++(?:\w++\s++)*+@'
 )
 _SYMBOL = re.compile(r'([ \t]*+)\w++\.[\w.]++\s++(?:\w++\s++)*+@("[^"\n]*+"|[\w$.]++)')
-_INSIDE = re.compile(r'\}|\^\w|[ \t]++(?:[%}^]|"?\w++\.[a-z]|(?:return|call|module|case|default)\b|[-\d]++:|[\])])')
+_INSIDE = re.compile(r'[%}^\])]|"?\w++\.[a-z]|(?:return|call|module|case|default|partition\d++)\b|[-\d]++:')
 _OPENS_BODY = re.compile(r"\{\s*+(?://.*+)?$")
 
 
@@ -41,11 +41,16 @@ def own_lines(text: str) -> str:
 
 def _body(lines: Iterator[str]) -> Iterator[str]:
     """Up to the brace that closes the operation. MLIR indents all that is inside it, but for labels."""
-    depth, indented = 1, None
+    depth, indented, foreign = 1, None, False
     for line in map(str.rstrip, lines):
-        if indented is None and _INSIDE.match(f" {line}") and not line.startswith("^"):
+        looks_like_ir = _INSIDE.match(line.lstrip())
+        if indented is None and looks_like_ir and not line.startswith("^"):
             indented = line[0] in " \t"
-        if not _INSIDE.match(line if indented else f" {line}"):
+        if line.startswith((" ", "\t")):
+            foreign = foreign and not looks_like_ir  # the rest of a warning, or of a traceback
+        elif line:
+            foreign = not (line.startswith(("}", "^")) or (looks_like_ir and not indented))
+        if foreign or not line:
             yield ""
             continue
         yield line

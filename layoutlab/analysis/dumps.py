@@ -21,8 +21,8 @@ _MARK = b"IR Dump "
 _LONGEST_HEADER = 4096
 _HEADER = re.compile(
     r"//\s*+(?:-----//|\*\*\*)\s*+IR Dump (?P<when>Before|After)\s++"
-    r"(?P<name>(?:\(anonymous namespace\))?[^\s(]*[^\s(:])"
-    r"(?P<failed>\s++Failed)?(?:\s++\((?P<flag>[\w-]++)\)|:\s++(?P<new_flag>[\w-]++)(?:\{(?P<options>.*)\})?)?"
+    r"(?:\(anonymous namespace\)::)?(?P<name>[^\s(]*[^\s(:])"
+    r"(?P<failed>\s++Failed)?(?:\s++\((?P<flag>[\w-]++)\)|:\s++(?:unknown<.*>|(?P<new_flag>[\w-]++))(?:\{(?P<options>.*)\})?)?"
     r"(?P<failed_late>\s++Failed)?(?:\s++\('[\w.]++' operation(?:: @(?P<target>.*))?\))?"
 )
 _BOUNDARY = re.compile(r"-----//|\*\*\*")

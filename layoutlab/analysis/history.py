@@ -56,7 +56,7 @@ def with_history(
             if op in now and now[op] in diff.kept:
                 trail.op = diff.kept[now[op]]
             elif op in now:
-                trail.added_by(step.rule, diff.removed)
+                trail.added_by(step.run.inside or step.rule, diff.removed)
             elif step.run.dump.whole:
                 trail.lose("the dumps around the pass that introduced it can't be read")
     for trail in (trail for trail in trails if trail.op):

@@ -16,9 +16,10 @@ from layoutlab.analysis.words import count
 from layoutlab.errors import Error, Place, Unsupported, suggestion
 from layoutlab.ir.core import Module, Operation
 from layoutlab.ir.document import read_module
+from layoutlab.ir.verify import verify_structure
 from layoutlab.passes.trace import Step, Trace
 from layoutlab.resources import DATA
-from layoutlab.semantics.loading import verify
+from layoutlab.semantics.constraints import verify_layouts
 from layoutlab.text import Source
 
 _MODULES_KEPT = 8
@@ -43,7 +44,9 @@ class PassStep(Step):
         if ir is None:
             here = self.run.dump.ir
             raise Unsupported(self._gap, Place(here.source, max(here.line - 1, 1), 1))
-        return self._parse(ir)
+        module = self._parse(ir)
+        verify_layouts(module)
+        return module
 
     @property
     def _gap(self) -> str:
@@ -63,7 +66,7 @@ class PassStep(Step):
     @cached_property
     def changed(self) -> bool:
         """False only where the log shows that the pass left the IR as it was."""
-        _, before, after = self.run
+        before, after = self.run.before, self.run.after
         if before is None or after is None or self.run.dump.failed:
             return True
         try:
@@ -74,19 +77,21 @@ class PassStep(Step):
 
     @cached_property
     def reason(self) -> str:  # type: ignore[override]
-        dump, before, after = self.run
+        dump, before, after, outer = self.run
         target = dump.target or (None if dump.whole else dump.symbol)
         subject = f"{dump.name} on @{target}" if target else f"{dump.name} on the module of {self.kernel}"
         if dump.failed:
             return f"{subject} failed"
         if before is None or after is None:
             return f"{subject}; {self._gap}"
+        if outer and self.changed:
+            return f"{subject}, run by {outer}; the log shows the changes of both as one"
         return f"{subject} changed {'the IR' if self.changed else 'nothing'}"
 
     @cached_property
     def details(self) -> Mapping[str, str]:  # type: ignore[override]
         """The conversions that the pass added and removed, and its options."""
-        _, before, after = self.run
+        before, after = self.run.before, self.run.after
         options = {"options": self.run.dump.options} if self.run.dump.options else {}
         if before is None or after is None or not self.changed:
             return options
@@ -127,9 +132,9 @@ class Log(Trace):
         self.parse = lru_cache(_MODULES_KEPT)(_parse)
         self.compilations = [Compilation(k, [PassStep(k, run, self.parse) for run in found]) for k, found in runs]
         steps = [step for compilation in self.compilations for step in compilation.steps]
-        sides = [ir for step in steps for ir in step.run[1:] if isinstance(ir, Snapshot)]
-        whole = [ir for step in steps if step.run.dump.whole for ir in step.run[1:] if isinstance(ir, Snapshot)]
-        ends = [ir for ir in whole or sides if not ir.source.endswith(".llir")] or sides
+        whole = [step for step in steps if step.run.dump.whole] or steps
+        sides = list(dict.fromkeys(ir for step in whole for ir in (step.run.before, step.run.after) if ir))
+        ends = [ir for ir in sides if not ir.source.endswith(".llir")] or sides
         super().__init__(name, steps, (), lambda: self._first_read(ends), lambda: self._first_read(ends[::-1]))
 
     @property
@@ -152,10 +157,11 @@ class Log(Trace):
 
 
 def _parse(ir: Snapshot) -> Module:
+    """Layouts are not checked here: the report can do without, and a fork's rules may differ."""
     if ir.source.endswith(".llir"):
         raise Unsupported(f"{ir.source} is LLVM's own IR, not MLIR")
     module = read_module(Source(ir.read(), ir.source, ir.line))
-    verify(module)
+    verify_structure(module)
     return module
 
 

@@ -90,14 +90,16 @@ class Survey:
         memory = layout_name(buffer.op, buffer.type.encoding)
         route = (*_ends(writes), memory, *_ends(reads))
         values = [value for leg in buffer.legs for value in (None if leg.is_copy else leg.held, leg.memory) if value]
-        first = next((leg for leg in own if source_of(leg.op)), own[0])
+        first = min(own, key=lambda leg: (source_of(leg.op) is None, not leg.writes))
         depth = max(leg.loop_depth for leg in [leg for leg in own if leg.by_threads] or own)
         facts = {"route": route, "cause": self._cause(buffer.legs), "loop_depth": depth}
         type_ = first.memory.type
         type_ = type_.with_shape(first.shared.shape) if first.shared and isinstance(type_, Shaped) else type_
         entry = self._costed(self._entry(buffer.op, first.op, type_, values, **facts), own, buffer, _bytes(buffer.type))
         direct = direct_conversion(buffer.legs, self._gpu)
-        return replace(entry, kind=direct.kind, why=direct.why, conversion=direct) if direct else entry
+        if direct is None:
+            return entry
+        return replace(entry, kind=direct.kind, why=direct.why, conversion=replace(direct, triton="shared"))
 
     def _cause(self, legs: Sequence[Leg]) -> str:
         """The two ends of a trip. Of several writes or reads, the first of those deepest in loops speaks for all."""
@@ -134,7 +136,7 @@ class Survey:
             entry,
             kind="shared",
             triton="shared",
-            why="one side of it is in shared memory",
+            why=_why_shared(buffer.legs),
             shared_bytes=allocated,
             instructions=tuple(dict.fromkeys(leg.cost.instruction for leg in own if leg.cost)),
             advice=tuple(advice.for_buffer(buffer.legs, direct_conversion(buffer.legs, self._gpu), self._gpu)),
@@ -145,6 +147,12 @@ class Survey:
             return replace(entry, unknown=dict.fromkeys(("bank_conflicts", "cycles"), reason))
         conflicts, wavefronts = sum(cost.conflicts for cost in costs), sum(cost.wavefronts for cost in costs)
         return replace(entry, bank_conflicts=conflicts, cycles=float(wavefronts))
+
+
+def _why_shared(legs: Sequence[Leg]) -> str:
+    if any(leg.is_copy for leg in legs):
+        return "an asynchronous copy has one end in shared memory"
+    return "the IR places it there" if all(leg.by_threads for leg in legs) else "its reader takes no registers"
 
 
 def _ends(legs: Sequence[Leg]) -> list[str]:

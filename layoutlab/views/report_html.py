@@ -1,5 +1,6 @@
 """The report as HTML: a table for a notebook, and a page with pictures that needs nothing else."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -144,5 +145,6 @@ def _legs(entry: Entry) -> str:
         figures = (said.figure(number) for number in (leg.cost[1:3] if leg.cost else (None, None)))
         return "".join([*(_tag("td", text) for text in words), *(_tag("td", text, "number") for text in figures)])
 
-    rows = "".join(f"<tr>{row(leg)}</tr>" for leg in entry.legs)
+    alike = Counter(map(row, sorted(entry.legs, key=lambda leg: not leg.writes)))
+    rows = "".join(f"<tr>{cells}<td class=quiet>{f'{n} such' * (n > 1)}</td></tr>" for cells, n in alike.items())
     return f'<div class="wide"><table>{_head(_LEG_HEADINGS, 2)}<tbody>{rows}</tbody></table></div>'

@@ -38,7 +38,7 @@ class Pictures:
             figure = draw()
             source = f"data:image/png;base64,{b64encode(png(figure)).decode()}"
             alt = escape(str(figure.get_label()))
-            self._drawn[key] = f'<img alt="{alt}" width="{shown_width(figure)}" src="{source}">'
+            self._drawn[key] = f'<img alt="{alt}" tabindex="0" width="{shown_width(figure)}" src="{source}">'
         return self._drawn[key]
 
 
