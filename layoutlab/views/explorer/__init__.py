@@ -1,0 +1,43 @@
+"""`ll.explore`: a layout, a conversion or a bank map to hover over.
+
+Python works out every table once (`scene.py`) and the browser (`static/`) only looks things up in them, so hovering
+needs no kernel. Only the paste box and its controls (`form.py`) come back to Python.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from layoutlab.errors import Error
+from layoutlab.hardware.banks import BankConflicts
+from layoutlab.hardware.conversion import Conversion
+from layoutlab.views.explorer.form import EXAMPLE, opening
+from layoutlab.views.explorer.widget import Explorer
+
+__all__ = ["explore"]
+
+
+def explore(
+    first: Any = None,
+    second: Any = None,
+    element: str | None = None,
+    *,
+    op: str | None = None,
+    target: str | None = None,
+    shape: Sequence[int] | None = None,
+    kind: str | None = None,
+    warp_size: int | None = None,
+) -> Explorer:
+    """A widget that shows who holds each element of one layout, or of two. `.save(path)` writes it as a page.
+
+    Two layouts of registers show where each element moves; registers and shared memory show the banks, access by
+    access. A layout may be text, read with `shape`, `kind` and `warp_size` as `ll.layout` reads it. `element`, `op`
+    and `target` are as for `ll.bank_conflicts`, whose result, or that of `ll.conversion`, may stand for the pair.
+    """
+    if isinstance(first, Conversion) and second is None:
+        first, second, element, target = first.src, first.dst, element or first.element, target or first.target
+    elif isinstance(first, BankConflicts) and second is None:
+        if first.accesses is None and target is None:
+            raise Error(f"there is no bank map, because {first.unknown['accesses']}")
+        first, second, element, op = first.registers, first.shared, element or first.element, op or first.op
+    given = [one for one in (first, second) if one is not None] or [EXAMPLE]
+    return Explorer(*opening(given, shape, kind, warp_size, element, op), target)

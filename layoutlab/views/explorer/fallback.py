@@ -1,0 +1,46 @@
+"""What stands in for the explorer where widgets don't run: its words, and for a small layout its figure."""
+
+from base64 import b64encode
+from contextlib import suppress
+from math import prod
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from layoutlab.errors import Error
+from layoutlab.hardware.banks import bank_conflicts
+from layoutlab.hardware.conversion import conversion
+from layoutlab.views.explorer.packing import Json
+from layoutlab.views.explorer.scene import Subject
+from layoutlab.views.figures import plot
+from layoutlab.views.holders import Holders
+from layoutlab.views.raster import png, shown_width
+
+_MOST_SLOTS = 1 << 16
+_MOST_BYTES = 60_000
+
+
+def words(subject: Subject, scene: Json) -> str:
+    return "\n".join([f"Explorer of the {scene['title']}", *scene["notes"], *map(str, subject.layouts)])
+
+
+def picture(subject: Subject, scene: Json) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The data and metadata of a MIME bundle; both empty if the picture would weigh a notebook down."""
+    if all(max(prod(one.inputs.values()), prod(one.shape)) <= _MOST_SLOTS for one in subject.layouts):
+        with suppress(Error):
+            figure = _figure(subject, scene)
+            if len(data := png(figure)) <= _MOST_BYTES:
+                return {"image/png": b64encode(data).decode()}, {"image/png": {"width": shown_width(figure)}}
+    return {}, {}
+
+
+def _figure(subject: Subject, scene: Json) -> Figure:
+    layouts, element, op, target = subject
+    if "accesses" in scene:
+        registers, shared = sorted(layouts, key=lambda one: Holders(one).kind == "memory")
+        return plot(bank_conflicts(registers, shared, element, op=op, target=target))
+    if len(layouts) == 1:
+        return plot(layouts[0], **({"color": "bank", "element": element} if scene["sides"][0]["bits"] else {}))
+    with suppress(Error):
+        return plot(conversion(layouts[0], layouts[1], element, target))
+    return plot(*layouts)

@@ -1,0 +1,167 @@
+"""All that the browser shows of one layout or of two, as JSON.
+
+A scene has a *side* for each layout, *tints* that colour elements or slots, and *panes* that draw the elements or the
+slots of one side. A pair of layouts adds `moves`, and registers with shared memory add `accesses`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from layoutlab.algebra.layout import Layout
+from layoutlab.errors import Error, Unsupported
+from layoutlab.hardware import slots
+from layoutlab.hardware.banks import NO_AMD_BANKS, bank_conflicts
+from layoutlab.hardware.conversion import conversion
+from layoutlab.hardware.crossings import CROSSINGS, crossings
+from layoutlab.hardware.targets import target_for
+from layoutlab.hardware.vectors import stored_bits
+from layoutlab.views import palette
+from layoutlab.views.explorer import accesses, arrangement, sides
+from layoutlab.views.explorer.packing import Json
+from layoutlab.views.grid import Integers, Swatches
+from layoutlab.views.holders import Holders
+from layoutlab.views.layout_figure import first_row
+
+_TITLES = {
+    "threads": ("who holds each element", "what each lane holds"),
+    "memory": ("the offset of each element", "what each offset holds"),
+    "map": ("which input gives each value", "the value at each input"),
+}
+_OF_SLOTS = {"threads": "Hardware", "memory": "Memory", "map": "Inputs"}
+
+
+class Subject(NamedTuple):
+    """What is explored."""
+
+    layouts: tuple[Layout, ...]
+    element: str
+    op: str
+    target: str | None
+
+
+def scene(subject: Subject) -> Json:
+    every = [Holders(layout) for layout in subject.layouts]
+    slots.check_same_shape(subject.layouts[0], subject.layouts[-1])
+    for holders in every:
+        holders.check_size()
+    kinds = [holders.kind for holders in every]
+    if len(every) == 1:
+        return _alone(every[0], subject)
+    if kinds[0] == kinds[1]:
+        return _pair(every, subject)
+    if "map" not in kinds:
+        return _banks(every[kinds.index("threads")], every[kinds.index("memory")], subject)
+    first, second = (", ".join(holders.inputs) for holders in every)
+    raise Error(
+        f"a layout over {first} can't be set beside one over {second}; "
+        'read CuTe text or an affine map with kind="thread_value" or kind="shared"'
+    )
+
+
+def _alone(holders: Holders, subject: Subject) -> Json:
+    bits = _bank_bits(holders, subject)
+    drawn = _common([holders], [""], [bits])
+    panes = [_tensor_pane(drawn, holders, 0), _slot_pane(drawn, holders, 0)]
+    notes = _bank_notes([holders], [bits], subject)
+    return drawn | {"title": f"{holders.tensor}: {holders}", "notes": notes, "panes": panes}
+
+
+def _pair(every: Sequence[Holders], subject: Subject) -> Json:
+    bits = [_bank_bits(holders, subject) for holders in every]
+    drawn = _common(every, ["first", "second"], bits)
+    distances, wordings, notes = _movement(every, subject)
+    labels = tuple(f"{wording} ({count:,})" for wording, count in zip(wordings, _tally(distances), strict=False))
+    fills = np.vstack([np.full(3, 200, np.uint8), palette.colors("", [0, 4, 6, 7])])[: len(labels)]
+    drawn["tints"].append(sides.tint(None, "movement", distances, Swatches("movement", labels, fills)))
+    furthest, moved = int(distances.max()), int(np.count_nonzero(distances))
+    panes = [pane(drawn, one, number) for pane in (_tensor_pane, _slot_pane) for number, one in enumerate(every)]
+    return drawn | {
+        "title": f"{every[0].tensor}: " + (f"{moved:,} of {distances.size:,} elements move" if moved else "none moves"),
+        "notes": notes + _bank_notes(every, bits, subject),
+        "panes": panes,
+        "moves": {"tint": len(drawn["tints"]) - 1, "wordings": wordings, "furthest": furthest},
+    }
+
+
+def _tally(distances: Integers) -> list[int]:
+    return np.bincount(distances.ravel()).tolist()
+
+
+def _movement(every: Sequence[Holders], subject: Subject) -> tuple[Integers, list[str], list[str]]:
+    """How far each element moves; the words for each distance; and what the conversion costs, if it is one."""
+    first, second = subject.layouts
+    notes = []
+    if every[0].kind == "threads":
+        try:
+            notes = repr(conversion(first, second, subject.element, subject.target)).splitlines()
+        except Error as error:
+            notes = [f"This is no conversion: {error}"]
+        else:
+            wordings = ["stays", *(f"must reach another {name}" for name in CROSSINGS[1:])]
+            return crossings(first, second), wordings, [f"For {subject.element}, the least is {notes[0]}", *notes[1:]]
+    return first.diff(second).moved.astype(np.int8), ["stays", "is held by other slots"], notes
+
+
+def _banks(registers: Holders, shared: Holders, subject: Subject) -> Json:
+    bits = _bank_bits(shared, subject)
+    drawn = _common([registers, shared], ["registers", "shared"], [None, bits])
+    panes = [_tensor_pane(drawn, registers, 0), _slot_pane(drawn, shared, 1)]
+    panes[1] |= {"tints": list(range(len(drawn["tints"]))), "tint": 0}
+    drawn |= {"title": f"{registers.tensor} of {subject.element}: {registers}, and shared memory", "panes": panes}
+    try:
+        found = bank_conflicts(registers.layout, shared.layout, subject.element, op=subject.op, target=subject.target)
+    except Unsupported as error:
+        return drawn | {"notes": [f"The accesses are unknown: {error}"]}
+    notes = [repr(found)]
+    if not found.accesses:
+        return drawn | {"notes": notes}
+    if len(found.accesses) > accesses.MAX_ACCESSES:
+        notes.append(f"Only the first {accesses.MAX_ACCESSES:,} of {len(found.accesses):,} accesses are listed.")
+    return drawn | {"notes": notes, "accesses": accesses.listed(found.accesses, registers.layout)}
+
+
+def _bank_bits(holders: Holders, subject: Subject) -> int | None:
+    """The bits of an element, where this is shared memory on a GPU whose banks are modelled."""
+    if holders.kind != "memory":
+        return None
+    lanes = max(slots.size(layout, "lane") for layout in subject.layouts)
+    return None if target_for(subject.target, lanes).amd else stored_bits(subject.element)
+
+
+def _bank_notes(every: Sequence[Holders], bits: Sequence[int | None], subject: Subject) -> list[str]:
+    if every[0].kind != "memory":
+        return []
+    known = f"Elements are {subject.element}. Banks are NVIDIA's: 32 of 4 bytes."
+    return [known if bits[0] else f"No banks are shown: {NO_AMD_BANKS}."]
+
+
+def _common(every: Sequence[Holders], names: Sequence[str], bits: Sequence[int | None]) -> Json:
+    tints = [tint for number, one in enumerate(every) for tint in sides.slot_tints(one, number, bits[number])]
+    return {
+        "dims": [{"name": name, "size": size} for name, size in zip(every[0].dims, every[0].shape, strict=True)],
+        "sides": list(map(sides.side, every, names, bits)),
+        "tints": [*tints, *sides.element_tints(every[0])],
+    }
+
+
+def _tensor_pane(drawn: Json, holders: Holders, number: int) -> Json:
+    return _pane(drawn, number, "element", "Tensor", _TITLES[holders.kind][0]) | arrangement.of_elements(holders)
+
+
+def _slot_pane(drawn: Json, holders: Holders, number: int) -> Json:
+    """Lanes keep their colours. Other slots take those of a dimension, which shows where the elements went."""
+    pane = _pane(drawn, number, "slot", _OF_SLOTS[holders.kind], _TITLES[holders.kind][1])
+    if holders.kind != "threads" and holders.dims:
+        dim = holders.dims[first_row(holders)[0] if holders.kind == "memory" else 0]
+        named = (place for place, tint in enumerate(drawn["tints"]) if (tint["side"], tint["name"]) == (None, dim))
+        pane["tint"] = next(named, pane["tint"])
+    return pane | arrangement.of_slots(holders, drawn["sides"][number]["bits"])
+
+
+def _pane(drawn: Json, number: int, of: str, noun: str, meaning: str) -> Json:
+    name = drawn["sides"][number]["name"]
+    tints = [place for place, tint in enumerate(drawn["tints"]) if tint["side"] in (number, None)]
+    title = f"{noun}, {name}" if name in ("first", "second") else noun
+    return {"title": title, "meaning": meaning, "side": number, "of": of, "tints": tints, "tint": tints[0]}
