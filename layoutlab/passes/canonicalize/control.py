@@ -1,9 +1,10 @@
-"""Folds of `scf.for` and `scf.if`: values that need not be carried, and branches and trip counts that are known."""
+"""Folds of control flow: values that need not be carried, and branches and trip counts that are known."""
 
 from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
 from layoutlab.ir.core import Block, Operation, Value
+from layoutlab.ir.signatures import FUNCTIONS
 from layoutlab.passes.canonicalize.constants import integer_of
 from layoutlab.passes.canonicalize.era import is_triton2
 from layoutlab.passes.rules import Rewrite, rule
@@ -121,11 +122,26 @@ def unused_branch_result(op: Operation) -> Rewrite | None:
     return _dropping(Rewrite(reason, prune=True), op, dead)
 
 
+@rule(on=FUNCTIONS)
+def unreachable_blocks(function: Operation) -> Rewrite | None:
+    reached = function.blocks[:1]
+    for block in reached:
+        reached += [other for other in dict.fromkeys(block.terminator.successors) if other not in reached]
+    lost = [op for block in function.blocks if block not in reached for op in block.ops]
+    if not lost or any(block.terminator.signature is None for block in reached):  # it may branch anywhere
+        return None
+    name = function.attrs["sym_name"]
+    rewrite = Rewrite(f"No branch reaches {len(lost)} of the operations in @{name}, so their blocks go.", prune=True)
+    for op in (inner for op in lost for inner in op.walk()):
+        rewrite.set_operands(op, [])
+    for op in lost:
+        rewrite.erase(op)
+    kept = tuple(block for block in function.blocks if block in reached)
+    rewrite.edits.append(lambda editor: editor.set(function, "regions", (kept,)))
+    return rewrite
+
+
 RULES = (
-    short_loop,
-    dead_carried_value,
-    unchanging_carried_value,
-    twin_carried_values,
-    known_branch,
-    unused_branch_result,
-)
+    short_loop, dead_carried_value, unchanging_carried_value, twin_carried_values, known_branch, unused_branch_result,
+    unreachable_blocks,
+)  # fmt: skip

@@ -7,8 +7,9 @@ from layoutlab.ir.types import element_bits
 from layoutlab.notations.triton import describe
 from layoutlab.passes.canonicalize.conversions import CONVERT, encoding_of
 from layoutlab.passes.canonicalize.folding import made_by
+from layoutlab.passes.dot_operands.buffers import has_older_spelling
 from layoutlab.passes.dot_operands.chains import Chain, is_small_load, recompute, walk_back
-from layoutlab.passes.dot_operands.swizzles import mma_version
+from layoutlab.passes.dot_operands.swizzles import mma_version, triton2_order
 from layoutlab.passes.dot_operands.words import listed, origin, titles
 from layoutlab.passes.rules import Answer, Refusal, Rewrite, rule
 
@@ -60,7 +61,7 @@ def _no_gain(convert: Operation, chain: Chain) -> Refusal | None:
 
 def _wrong_link(convert: Operation, chain: Chain, operand: DialectAttr) -> Refusal | None:
     """As in Triton, only operations with one operand are looked at."""
-    order = convert.operands[0].type.encoding.params["order"]  # type: ignore[union-attr]
+    order = triton2_order(convert.operands[0].type.encoding, 2)
     k_is_contiguous, first = order[0] != operand.params["opIdx"], [*chain.repeated][-1]
     for op in (op for op in (convert, *chain.repeated) if len(op.operands) == 1):
         source = op.operands[0]
@@ -89,4 +90,6 @@ def left_to_another_pass(convert: Operation) -> Refusal | None:
     if not source or not encoding_of(convert.result, "ttg.dot_op"):
         return None
     why = "in Triton 3.9 it is tritongpu-remove-layout-conversions that moves a conversion toward its load"
+    if has_older_spelling(convert):
+        why += ". Releases 3.0 to 3.2 may move it in this pass, by a rule that layoutlab doesn't have"
     return Refusal(convert, f"{convert.title} stays after {source.title}: {why}.")
