@@ -56,14 +56,11 @@ def tile_at(
             raise Error(f"the state of {state.name} is right only if {test}, which these values break: {meaning}")
     rows = (state.offsets, state.strides, state.modulo, state.lengths)
     offsets, strides, modulo, lengths = (tuple(_number(expr, known) for expr in row) for row in rows)
-    if any(value == 0 != expr for value, expr in zip(modulo, state.modulo, strict=True)) and _varies(state, strides):
-        raise Error("with these values the kernel divides by 0")
+    for size, offset, stride, modulus, expr in zip(state.sizes, offsets, strides, modulo, state.modulo, strict=False):
+        # A modulus is also 0 where its whole dimension is multiplied by 0, and that is harmless.
+        if modulus == 0 and expr != 0 and (offset or (stride and size > 1)):
+            raise Error("with these values the kernel divides by 0")
     return Tile(*_elements(state.sizes, offsets, strides, modulo, lengths), strides, modulo, given)
-
-
-def _varies(state: PointerState, strides: Sequence[int]) -> bool:
-    """A modulus is also 0 where the whole dimension is multiplied by 0, and that is harmless."""
-    return any(stride and modulus != 0 for stride, modulus in zip(strides, state.modulo, strict=True))
 
 
 def _checked(state: PointerState, given: Mapping[str, object]) -> dict[str, int]:

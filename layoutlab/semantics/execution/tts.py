@@ -39,7 +39,8 @@ def _target(run: Run, op: Operation, tile: Any) -> tuple[Array, Array]:
     """The addresses and the mask. A length stands for a slice of the tile, so it must be one that a slice can have."""
     addresses, mask = tile.addresses() if isinstance(tile, BlockPointer) else tile, None
     for dim, length in enumerate(_numbers(run, op, "mask_dims")):
-        if not 0 <= length <= (size := addresses.shape[dim]):
+        size = addresses.shape[dim]
+        if not 0 <= length <= size:
             raise Error(f"{op.title} has the length {length} in dimension {dim}, where it must be from 0 to {size}")
         mask = (np.indices(addresses.shape, sparse=True)[dim] < length) & (True if mask is None else mask)
     return addresses, mask
