@@ -15,6 +15,7 @@ from layoutlab.semantics.execution.machine import WARP, Lanes, Notes, Run
 from layoutlab.semantics.execution.memory import GeneratedRegion, Memory, Region, region_number
 from layoutlab.semantics.execution.memrefs import MemRef
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
+from layoutlab.semantics.execution.pointers import BlockPointer
 
 MAX_SHOWN_ELEMENTS = 1 << 22
 
@@ -126,20 +127,32 @@ def inputs_of(function: Operation, launch: Launch, outcomes: Sequence[Outcome]) 
     """The arguments of `launch` by name, with arrays that cover the generated memory that these runs touched."""
     inputs = {}
     for position, arg in enumerate(function.body.args):
-        value, held = launch.argument(position, arg.type), outcomes[0].arguments[position]
-        if value is None and (isinstance(held, MemRef) or (isinstance(held, np.generic | np.ndarray) and not held.shape)):
-            regions = [outcome.memory.regions.get(region_number(int(_base(held)))) for outcome in outcomes]
-            value = _initial(held, [region for region in regions if isinstance(region, GeneratedRegion)])
+        value = launch.argument(position, arg.type)
+        if value is None and not (arg.type.shape and isinstance(arg.type.element, Pointer)):
+            stored = [one for outcome in outcomes for one in outcome.outputs if one.name == str(arg)]
+            regions = [one.region for one in stored if isinstance(one, Stored)]
+            generated = [region for region in regions if isinstance(region, GeneratedRegion)]
+            value = _initial(outcomes[0].arguments[position], generated)
         inputs[str(arg).removeprefix("%")] = value
     return inputs
 
 
-def _base(held: Any) -> int:
-    return held.base if isinstance(held, MemRef) else held
+def overreach(before: Outcome, after: Outcome) -> str | None:
+    """Where `after` goes beyond the ends of the shortest array that would do for one of `before`'s pointers."""
+    for old, new in zip(before.outputs, after.outputs, strict=True):
+        if not (isinstance(old, Stored) and isinstance(new, Stored)) or old.memref or not old.region.base:
+            continue
+        if isinstance(old.region, GeneratedRegion) and isinstance(new.region, GeneratedRegion):
+            (start, end), (low, high), size = old.region.reach, new.region.reach, old.region.size
+            if low < start or high > end:
+                index = low // size if low < start else (high - 1) // size
+                within = f"stays within {start // size} to {(end - 1) // size}" if end > start else "never touches it"
+                return f"the second module accesses {old.name}[{index}], but the first {within}"
+    return None
 
 
 def _initial(held: Any, regions: Sequence[GeneratedRegion]) -> Array:
-    if not regions:
+    if isinstance(held, BlockPointer):
         return None
     first = regions[0]
     if isinstance(held, MemRef):

@@ -14,7 +14,7 @@ from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
 from layoutlab.semantics.checking.launches import Launch, Launches
-from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of
+from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
 from layoutlab.semantics.checking.roles import reachable
 from layoutlab.semantics.checking.subjects import Subject
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
@@ -66,6 +66,7 @@ class Trial:
         self.useful: list[Launch] = []
         self.useless: Counter[str] = Counter()
         self.steps = self.elements = 0
+        self.overreach: Verdict | None = None
 
     def verdict(self, progress: Callable[[int, int], None]) -> Verdict:
         varies = self.launches.scalars_vary or self.launches.grid_varies
@@ -85,7 +86,7 @@ class Trial:
                 if self.watch.met >= reached:
                     nearest, reached = launch, self.watch.met
             progress(min(len(self.useful), least - 1), least)
-        return self._agreed()
+        return self.overreach or self._agreed()  # a wrong value, had there been one, would have said more
 
     def _has_enough(self, least: int, varies: bool) -> bool:
         count = len(self.useful)
@@ -139,12 +140,15 @@ class Trial:
         with np.errstate(all="ignore"):
             if differs := self._compare(launch, before, after):
                 return differs
+            reason = None if self.overreach else overreach(plain, after(Choices()))
+            if reason and all(overreach(before(Choices(variant)), after(Choices())) for variant in VARIANTS):
+                self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
+            self.coverage[0].add(plain.notes)
+            self.coverage[1].add(after(Choices()).notes)
             if not (elements := informative(before)):
                 wrote = any(len(output.written()) for output in plain.outputs)
                 raise _Useless(f"the runs produced {'only inf, NaN or undefined values' if wrote else 'nothing'}")
         self.elements += elements
-        self.coverage[0].add(plain.notes)
-        self.coverage[1].add(after(Choices()).notes)
         return None
 
     def _compare(self, launch: Launch, before: Runner, after: Runner) -> Verdict | None:

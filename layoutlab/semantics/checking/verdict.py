@@ -20,7 +20,13 @@ _COLOURS = {"proved": "#0b6e4f", "tested": "#1f5fa8", "differs": "#b3261e", "unk
 def shown(value: Any) -> str:
     """A number as briefly as its type allows, or an array by its type and first elements."""
     if not np.ndim(value):
-        return "generated" if value is None else str(value).removesuffix(".0")
+        if value is None:
+            return "generated"
+        return (
+            str(int(value))
+            if float(value).is_integer() and 0 < abs(float(value)) < 1e16
+            else str(value + 0).removesuffix(".0")
+        )
     first = ", ".join(shown(number) for number in value.flat[:6]) + ", ..." * (value.size > 6)
     return f"{'x'.join(map(str, value.shape))} of {value.dtype} [{first}]"
 

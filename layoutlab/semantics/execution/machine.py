@@ -67,6 +67,7 @@ class Run:
         self.has_lanes = False
         self.copies: list[list[Callable[[], None]]] = [[]]
         self._costs: dict[Operation, int] = {}
+        self._groups: dict[tuple[Operation, str], tuple[Value, ...]] = {}
         self._mark, self._depth, self._limit = 1, 0, max_steps
 
     def launch(self, function: Operation, arguments: Sequence[Any]) -> list[Sequence[Any]]:
@@ -167,7 +168,9 @@ class Run:
         return held.stack[self.lane] if self.lane is not None and isinstance(held, Lanes) else held
 
     def all(self, op: Operation, group: str) -> list[Any]:
-        return [self.value(value) for value in op.group(group)]
+        if (op, group) not in self._groups:
+            self._groups[op, group] = op.group(group)
+        return [self.value(value) for value in self._groups[op, group]]
 
     def get(self, op: Operation, group: str) -> Any:
         return next(iter(self.all(op, group)), None)

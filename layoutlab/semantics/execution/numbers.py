@@ -21,6 +21,7 @@ def is_number(element: Type) -> bool:
     return isinstance(element, Scalar) and (element.is_float or element.is_integer)
 
 
+@cache
 def is_float(element: Type) -> bool:
     return isinstance(element, Scalar) and element.is_float
 
