@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from inspect import Parameter
 from typing import Any, Literal, get_args, get_origin
 
+from layoutlab.analysis.logs import Log
+from layoutlab.analysis.sources import open_kernel
 from layoutlab.ir.core import Module
 from layoutlab.passes.registry import PASSES, options_of, run
 from layoutlab.passes.trace import Trace
-from layoutlab.semantics.loading import example, examples, parse
+from layoutlab.semantics.loading import example, examples
 from layoutlab.text import read_option
 from layoutlab.views.stepper.pages import unchanged
 
@@ -25,13 +27,16 @@ class Form:
     options: Mapping[str, str] = field(default_factory=dict)
     text: str = ""
 
-    def module(self, own: Module | None) -> Module:
+    def _subject(self, own: Module | None) -> Module | Log:
         if self.source == PASTED:
-            return parse(self.text, name="<pasted>")
+            return open_kernel(text=self.text)
         return own if own and self.source == OWN else example(self.source)
 
     def run(self, own: Module | None) -> Trace:
-        module = self.module(own)
+        module = self._subject(own)
+        if isinstance(module, Log):
+            self.passes = []
+            return module
         if self.passes is None:
             self.passes = usual_passes(module)
         if not self.passes:
@@ -47,6 +52,7 @@ class Form:
             "source": self.source,
             "sources": [*[OWN] * has_own, *examples(), PASTED],
             "pasted": PASTED,
+            "chosen": self.source == OWN and bool(self.passes),
             "passes": list(self.passes or ()),
             "known": list(PASSES),
             "options": [_field(name, one, self.options.get(name, "")) for name, one in self._parameters().items()],

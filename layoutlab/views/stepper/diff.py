@@ -59,10 +59,10 @@ class Diff:
         next_old, next_new = old_start, new_start
         for i, j in _matches(old, new):
             i, j = i + old_start, j + new_start
-            if self._names_agree(self.old[i], self.new[j]):
-                yield from self._changed(range(next_old, i), range(next_new, j))
-                yield Row(SAME, i, j)
-                next_old, next_new = i + 1, j + 1
+            yield from self._changed(range(next_old, i), range(next_new, j))
+            yield from (Row(mark, i, j) for mark in ([SAME] if self._names_agree(i, j) else [REMOVED, ADDED]))
+            self._bind(i, j)
+            next_old, next_new = i + 1, j + 1
         yield from self._changed(range(next_old, len(self.old)), range(next_new, len(self.new)))
 
     def _key(self, text: str, side: int) -> str:
@@ -71,17 +71,25 @@ class Diff:
             return text
         return _NAME.sub("%", _ALIAS.sub(lambda use: self._aliases[side].get(use[0], use[0]), text))
 
-    def _names_agree(self, old: str, new: str) -> bool:
-        """Whether each name in `new` stands where the same name of the old text has stood so far."""
+    def _names_agree(self, i: int, j: int) -> bool:
+        """Whether two lines use the same values, under whatever names."""
         if not self._renames:
             return True
-        pairs = list(zip(_NAME.finditer(old), _NAME.findall(new), strict=True))
-        uses = [(name[0], twin) for name, twin in pairs if not _is_bound(name)]
-        if any(self._forward.get(name, twin) != twin or self._backward.get(twin, name) != name for name, twin in uses):
-            return False
+        agree = True
+        for old, new in zip(_names(self.old[i], bound=False), _names(self.new[j], bound=False), strict=False):
+            if old not in self._forward and new not in self._backward:  # both were defined on lines that moved
+                self._forward[old], self._backward[new] = new, old
+            agree &= self._forward.get(old) == new
+        return agree
+
+    def _bind(self, i: int, j: int) -> None:
+        """Note that two lines define the same values."""
+        if not self._renames:
+            return
+        old, new = _names(self.old[i], bound=True), _names(self.new[j], bound=True)
+        pairs = zip(old, new, strict=True) if len(old) == len(new) else zip(old[:1], new[:1], strict=False)
         for name, twin in pairs:
-            self._forward[name[0]], self._backward[twin] = twin, name[0]
-        return True
+            self._forward[name], self._backward[twin] = twin, name
 
     def _changed(self, old: range, new: range) -> Iterator[Row]:
         """Each added line stands under the removed line that it takes the place of."""
@@ -93,6 +101,7 @@ class Diff:
             i, j = old[i], new[j]
             yield from _unpaired(range(next_old, i), range(next_new, j))
             yield from (Row(REMOVED, i, j), Row(ADDED, i, j))
+            self._bind(i, j)
             next_old, next_new = i + 1, j + 1
         yield from _unpaired(range(next_old, old.stop), range(next_new, new.stop))
 
@@ -112,6 +121,8 @@ class Diff:
         )
         if max(len(old), len(new)) > _LONGEST_COMPARED:
             return set()
+        if old == new:  # it uses other values, and only their names show that
+            old, new = ([token.text for token in tokens(line)] for line in (self.old[row.old], self.new[row.new]))
         own = row.mark == ADDED
         return set(range(len(new if own else old))) - {pair[own] for pair in _matches(old, new)}
 
@@ -131,9 +142,9 @@ def _aliases(lines: Sequence[str], meanings: dict[str, str]) -> dict[str, str]:
     return found
 
 
-def _is_bound(name: re.Match[str]) -> bool:
-    """Whether a name is defined here, as in `%a, %b = `, `%a:2 = ` or `%a: i32`, and not used."""
-    return bool(_BINDS.match(name.string, name.end()))
+def _names(line: str, bound: bool) -> list[str]:
+    """The names that a line defines, as in `%a, %b = `, `%a:2 = ` or `%a: i32`; or those that it uses."""
+    return [name[0] for name in _NAME.finditer(line) if bool(_BINDS.match(line, name.end())) == bound]
 
 
 def _unpaired(old: range, new: range) -> Iterator[Row]:

@@ -94,8 +94,10 @@ def page_of(step: Step) -> Page:
     before, after, note = sides_of(step)
     scene = Scene(before, after, renames=isinstance(step, PassStep))
     if not note and all(row.mark == SAME for row in scene.rows):
-        note = "No line differs, apart from source locations" + " and the names of values" * scene.renames + "."
+        note = "Only names or source locations differ." if scene.renames else "This step changes no line."
     facts = [(str(label), str(figure)) for label, figure in step.details.items()]
+    if scene.renames:  # a pass may add dozens of conversions, which read better one to a line
+        facts = [(label, figure.replace(": ", ":\n", 1).replace("; ", "\n")) for label, figure in facts]
     facts += [("assumes", str(condition)) for condition in step.assumes]
     return Page(step.rule, step.reason, scene, tuple(facts), note)
 

@@ -98,6 +98,20 @@ class Scene:
             return next(at for at, row in rows if row.new == line and row.mark != REMOVED)
         return next(at for at, row in rows if row.old == line and row.mark != ADDED)
 
+    def mentions(self, choice: Choice) -> Iterator[tuple[int, int]]:
+        """The row and column of each place that means this value. Elsewhere, its name may mean another."""
+        for at, row in enumerate(self.rows):
+            side, line = self.place(row)
+            value = choice.before if row.mark == REMOVED else choice.after
+            if value and (stem := side.names[value].partition("#")[0]) in side.lines[line]:
+                for kind, text, column in self.coloured(row):
+                    if kind.startswith(VALUE) and text.partition("#")[0] == stem:
+                        found = side.value_at(line, column, text)
+                        if found is value or (
+                            text == stem and found and side.names[found] != stem and found.owner is value.owner
+                        ):
+                            yield at, column
+
     def clicked(self, at: int, column: int, name: str) -> Choice | None:
         side, line = self.place(self.rows[at])
         value = side.value_at(line, column, name)
@@ -109,13 +123,13 @@ class Scene:
         return min(found, key=lambda choice: self.rows[self.row_of(choice)].mark == SAME, default=None)
 
     def of_interest(self, reason: str) -> Iterator[Choice]:
-        """The values that a step is about: those that its reason names, new conversions, then other changed results."""
+        """The values that a step is about: changed results, by the reason's order, then others that it names."""
         if self.marked:
             yield from (self._both(self.after, value) for value in (*self.marked.results, *self.marked.operands))
         places = [self.place(row) for mark in (ADDED, REMOVED) for row in self.rows if row.mark == mark]
         ops = [(side, op) for side, line in places if (op := side.op_on(line)) and op.name != _CAST]
         values = [(side, value) for side, op in ops for value in op.results]
-        mentioned = {name: at for at, name in reversed(list(enumerate(re.findall(r"%[\w$-]+", reason))))}
+        mentioned = {name: at for at, name in enumerate(dict.fromkeys(re.findall(r"%[\w$-]+", reason)))}
 
         def rank(item: tuple[Side, Value]) -> tuple[bool, int, bool]:
             side, value = item
@@ -123,6 +137,7 @@ class Scene:
             return side is not self.after, order, owner_of(value).name != "ttg.convert_layout"
 
         yield from (self._both(side, value) for side, value in sorted(values, key=rank))
+        yield from filter(None, map(self.named, mentioned))
 
     def _both(self, side: Side, value: Value) -> Choice:
         if not self.is_step:

@@ -1,7 +1,6 @@
 """The IR on one side of a step: its lines, and the value that a name on a line stands for."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 
@@ -32,6 +31,7 @@ class Side:
         self.lines = listing.text.removesuffix("\n").split("\n")
         self.names = listing.names
         self._starts = listing.lines
+        self._ops = {line: op for op, line in listing.lines.items()}
 
     @classmethod
     def of(cls, module: Module) -> "Side":
@@ -46,10 +46,6 @@ class Side:
         """A type or an encoding, with the aliases that the module has."""
         assert self.module is not None
         return Speller(_OnlyThese(self.module.aliases.names), self.module.style.long_prefix).spell(thing)
-
-    @cached_property
-    def _ops(self) -> list[Operation]:
-        return sorted(self._starts, key=self._starts.__getitem__)
 
     @cached_property
     def _named(self) -> dict[str, list[Value]]:
@@ -68,8 +64,7 @@ class Side:
 
     def op_on(self, line: int) -> Operation | None:
         """The operation that starts on this line."""
-        at = bisect_right(self._ops, line, key=self._starts.__getitem__)
-        return self._ops[at - 1] if at and self._starts[self._ops[at - 1]] == line else None
+        return self._ops.get(line)
 
     def value_at(self, line: int, column: int, name: str) -> Value | None:
         """The value that `name` means at this place in the text."""

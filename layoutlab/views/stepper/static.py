@@ -22,17 +22,21 @@ def stepper_bundle(pages: Pages, number: int) -> dict[str, str]:
     heading = f"{pages.trace.name}: {pages.summary}" if pages.trace.name else repr(pages.trace.input)
     title = f"step {number}, {page.title}" if number else ""
     shown = _page_html(page, title) if number else _code_html(page)
-    html = f"<p><b>{escape(heading)}</b></p>{shown}{_tables(pages, number)}<p><i>{_HINT}</i></p>"
+    html = f"{_heading(heading)}{shown}{_tables(pages, number)}<p><i>{_HINT}</i></p>"
     return {"text/plain": "\n".join([heading, *[f"{title}: {page.reason}"] * bool(number)]), "text/html": html}
 
 
 def trace_html(trace: Trace) -> str:
     pages = Pages(trace)
-    return f"<p><b>{escape(f'{trace.name}: {pages.summary}')}</b></p>{_tables(pages, 0)}"
+    return _heading(f"{trace.name}: {pages.summary}") + _tables(pages, 0)
 
 
 def step_html(step: Step) -> str:
     return _page_html(page_of(step), step.rule)
+
+
+def _heading(text: str) -> str:
+    return f"<p><b>{_no_math(escape(text))}</b></p>"
 
 
 def _page_html(page: Page, title: str) -> str:

@@ -1,6 +1,7 @@
 """The panel for a chosen value: its layout or pointer state, before and after the step."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
@@ -8,13 +9,13 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from layoutlab.algebra.layout import Layout
-from layoutlab.analysis.pointers import pointer_state
+from layoutlab.analysis.pointers import PointerState, pointer_state
 from layoutlab.analysis.value_layouts import has_layout, value_layout
 from layoutlab.analysis.words import short_place, source_of
 from layoutlab.errors import Error
 from layoutlab.hardware.conversion import conversion
 from layoutlab.ir.core import Value
-from layoutlab.ir.types import Pointer, Scalar, Shaped
+from layoutlab.ir.types import Pointer, Scalar, Shaped, is_tensor
 from layoutlab.views.figures import plot
 from layoutlab.views.raster import png, shown_width
 from layoutlab.views.stepper.scene import Choice, Scene
@@ -34,10 +35,11 @@ _NEEDS = {
 
 
 class Look(NamedTuple):
-    """How pictures are drawn. A `large` one has room for labels."""
+    """How pictures are drawn. A `large` one has room for labels. A pointer's tile needs numbers for its `symbols`."""
 
-    color: str = "lane"
-    large: bool = False
+    color: str
+    large: bool
+    symbols: Mapping[str, int]
 
 
 class _Card(NamedTuple):
@@ -47,7 +49,8 @@ class _Card(NamedTuple):
 
 
 def is_worth_showing(choice: Choice) -> bool:
-    return any(value and (has_layout(value) or _is_pointer(value)) for value in choice)
+    values = list(filter(None, choice))
+    return any(has_layout(one) or _is_pointer(one) or (is_tensor(one.type) and _is_integer(one)) for one in values)
 
 
 def panel(scene: Scene, choice: Choice, look: Look) -> dict[str, Any]:
@@ -58,13 +61,13 @@ def panel(scene: Scene, choice: Choice, look: Look) -> dict[str, Any]:
     place = source_of(op)
     return {
         "name": side.names[value],
-        "row": scene.row_of(choice),
+        "mentions": list(scene.mentions(choice)),
         "origin": f"{'from' if value.producer else 'an argument of'} {op.title.partition(' ')[0]}"
         + (f", {short_place(place)}" if place else ""),
         "siblings": [side.names[result] for result in op.results] if value.producer and len(op.results) > 1 else [],
         "cards": [{"title": card.title} | _contents(card.side, card.value, look) for card in cards],
         "remark": _movement(cards[0].value, cards[1].value) if len(cards) == 2 else "",
-        **look._asdict(),
+        "large": look.large,
     }
 
 
@@ -106,9 +109,10 @@ def _contents(side: Side, value: Value, look: Look) -> dict[str, Any]:
             layout, origin = found
             card["notes"] += [f"Laid out as {origin}."] * bool(origin)
             card["formula"] = _unindented(str(layout)).partition("\n")[2]
-            card |= _layout_picture(layout, look)
+            card |= _layout_picture(layout, look.color, look.large)
         elif state and state.sizes:
-            card |= _picture(plot(state))
+            card["symbols"] = list(map(str, state.symbols))
+            card |= _tile_picture(state, look.symbols)
         elif not state:
             card["notes"].append(_why_no_layout(value))
     except Error as error:
@@ -136,15 +140,21 @@ def _why_no_layout(value: Value) -> str:
 
 
 @lru_cache(maxsize=64)
-def _layout_picture(layout: Layout, look: Look) -> dict[str, Any]:
+def _layout_picture(layout: Layout, by: str, large: bool) -> dict[str, Any]:
     if (slots := prod(layout.inputs.values())) > MAX_SLOTS:
         raise Error(f"this layout has {slots:,} slots, and the stepper draws at most {MAX_SLOTS:,}")
-    color = look.color if look.color in layout.inputs else None
-    if look.large:
+    color = by if by in layout.inputs else None
+    if large:
         return _picture(plot(layout, color=color))
     figure = Figure(figsize=_SMALL, layout="constrained")
     plot(layout, color=color, ax=figure.add_subplot())
     return _picture(figure)
+
+
+def _tile_picture(state: PointerState, numbers: Mapping[str, int]) -> dict[str, Any]:
+    if any(str(symbol) not in numbers for symbol in state.symbols):
+        return {"notes": ["Give each symbol a number to see the tile in its buffer."]}
+    return _picture(plot(state, values={symbol: numbers[str(symbol)] for symbol in state.symbols}))
 
 
 def _picture(figure: Figure) -> dict[str, Any]:

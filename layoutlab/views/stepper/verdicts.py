@@ -87,9 +87,9 @@ class Verdicts:
             return
 
     def _check(self, step: Step) -> dict[str, str]:
-        from layoutlab.semantics.checking import check_steps
-
         try:
+            from layoutlab.semantics.checking import check_steps
+
             verdict = check_steps([step], progress=self._give_way).steps[0]
         except Exception as error:  # a thread has no cell to raise it in
             return {"status": "unknown", "text": f"the check failed with {type(error).__name__}: {error}"}

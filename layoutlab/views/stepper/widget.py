@@ -1,6 +1,6 @@
-"""The stepper's kernel side. The browser asks by messages, and the answers are the widget's state.
+"""The stepper's kernel side. The page in view is the widget's state; pictures and verdicts travel as messages.
 
-Each request is answered with `{"done": true}`, and the browser sends the next only then. So dragging the slider over
+The browser sends its next request only when the last has been answered. So dragging the slider over
 a hundred steps draws the first and the last, and a picture is asked for only once the page has settled.
 """
 
@@ -34,7 +34,6 @@ class Stepper(anywidget.AnyWidget):
     _form = traitlets.Dict().tag(sync=True)
     _outline = traitlets.Dict().tag(sync=True)
     _page = traitlets.Dict().tag(sync=True)
-    _panel = traitlets.Dict().tag(sync=True)
 
     def __init__(self, trace: Trace, *, check: bool, form: Form | None = None, own: Module | None = None) -> None:
         super().__init__()
@@ -60,8 +59,8 @@ class Stepper(anywidget.AnyWidget):
             raise Error(f"step is a number from 0 (the input) to {last}, not {number!r:.40}")
         if number not in self._pages.numbers:
             raise Error(f"step {number}, {self._pages.step(number).rule}, changed nothing, so it is not shown")
+        self._turn_to(self._pages.step_page(number), {"step": int(number)})
         self._number = int(number)
-        self._turn_to(self._pages.step_page(self._number), {"step": self._number})
 
     def follow(self, name: str) -> None:
         """Show the value of this name, such as "%acc", at each step that has it."""
@@ -110,24 +109,24 @@ class Stepper(anywidget.AnyWidget):
     # Requests
 
     def _answer(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
-        handlers: dict[str, Callable[..., None]] = {
+        handlers: dict[str, Callable[..., object]] = {
             "verdicts": lambda: self._tell(self._serial, dict(self._known)),
             "check": self._check_all,
             "page": self._go,
             "value": self._choose,
             "run": self._run,
         }
-        problem = ""
+        problem, panel = "", None
         try:
             with self._verdicts.paused():
-                handlers[request["kind"]](**request["arguments"])
+                panel = handlers[request["kind"]](**request["arguments"])
         except Error as error:
             problem = str(error)
         except Exception as error:  # a fault of layoutlab's own; Jupyter's log gets the traceback
             problem = f"layoutlab failed with {type(error).__name__}: {error}"
             raise
         finally:
-            self.send({"done": request["kind"], "problem": problem})
+            self.send({"done": request["kind"], "problem": problem, "panel": panel})
 
     def _check_all(self) -> None:
         self._check = True
@@ -147,14 +146,12 @@ class Stepper(anywidget.AnyWidget):
         finally:
             self._form = form.for_browser(self._own is not None)
 
-    def _choose(
-        self, turn: int, color: str, large: bool, clicked: list[Any] | None = None, name: str | None = None
-    ) -> None:
+    def _choose(self, turn: int, clicked: list[Any] | None = None, name: str | None = None, **look: Any) -> object:
         """Show the value that was clicked or named, or else the one shown so far. The empty name lets go of it."""
         from layoutlab.views.stepper import values
 
         if turn != self._page["turn"]:
-            return
+            return None
         if self._check:
             self._verdicts.want(self.step)
         scene = self._shown.scene
@@ -164,7 +161,7 @@ class Stepper(anywidget.AnyWidget):
             self._choice = scene.clicked(*clicked)
         chosen = self._choice or scene.named(self._followed)
         choice = chosen or next(filter(values.is_worth_showing, scene.of_interest(self._shown.reason)), None)
-        shown = values.panel(scene, choice, values.Look(color, large)) if choice else {}
+        shown = values.panel(scene, choice, values.Look(**look)) if choice else {}
         if chosen and (clicked or name):
             self._choice, self._followed = chosen, "" if scene.renames else shown["name"]
-        self._panel = shown | {"turn": turn, "followed": bool(chosen and self._followed)}
+        return shown | {"followed": bool(chosen and self._followed)}

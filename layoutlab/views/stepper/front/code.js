@@ -1,4 +1,5 @@
-const CONTEXT = 3;
+const CONTEXT = 2;
+const DEFINES = /^(:|(, %[^\s,]+)* = )/;
 const ROW_KINDS = { " ": "same", "+": "added", "-": "removed", "!": "refused" };
 
 /** The IR, with changed lines marked and long unchanged stretches folded. */
@@ -6,6 +7,7 @@ class CodeView {
   constructor(choose) {
     this.choose = choose;
     this.whole = false;
+    this.lit = [];
     this.node = make("div.code", {
       role: "group",
       "aria-label": "The IR. Up and down choose a value.",
@@ -81,7 +83,7 @@ class CodeView {
 
   click(span) {
     this.clicked = span;
-    this.light({ name: span.textContent });
+    this.light([span.place.slice(0, 2)]);
     this.choose(span.place);
   }
 
@@ -90,23 +92,22 @@ class CodeView {
     const way = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     if (!way) return;
     event.preventDefault();
-    const defines = (span) => /^(:| = |, %[^=]* = )/.test(span.parentElement.textContent.slice(end(span)));
-    const end = ({ place: [, column, text] }) => column + text.length;
-    const spans = [...this.node.querySelectorAll(".lls-value")].filter(defines);
-    const isLit = (span) => span.classList.contains("lls-lit");
-    const from = spans.includes(this.clicked) && isLit(this.clicked) ? spans.indexOf(this.clicked) : spans.findLastIndex(isLit);
+    const after = ({ parentElement, place: [, column, text] }) => parentElement.textContent.slice(column + text.length);
+    const spans = [...this.node.querySelectorAll(".lls-value")].filter((span) => DEFINES.test(after(span)));
+    const lit = spans.filter((span) => span.classList.contains("lls-lit"));
+    const from = spans.indexOf(lit.includes(this.clicked) ? this.clicked : lit.at(-1));
     const span = spans[from < 0 ? 0 : from + way];
     if (!span) return;
     reveal(this.node, span);
     this.click(span);
   }
 
-  /** Marks every mention of the chosen value. */
-  light(chosen = this.chosen) {
-    this.chosen = chosen;
-    const name = chosen?.name;
+  /** Marks the mentions of the chosen value, each a row and a column. */
+  light(places = this.lit) {
+    this.lit = places;
+    const lit = new Set(places.map(String));
     for (const span of this.node.querySelectorAll(".lls-value")) {
-      span.classList.toggle("lls-lit", span.textContent === name || name?.startsWith(`${span.textContent}#`) === true);
+      span.classList.toggle("lls-lit", lit.has(String(span.place.slice(0, 2))));
     }
   }
 }

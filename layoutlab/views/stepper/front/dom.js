@@ -59,10 +59,6 @@ class Requests {
     if (!this.sent) this.next();
   }
 
-  has(kind) {
-    return this.sent === kind || this.waiting.has(kind);
-  }
-
   next() {
     const [kind, details] = this.waiting.entries().next().value ?? [null];
     this.sent = kind;

@@ -7,7 +7,7 @@ class FormView {
     this.controls = make("div.controls");
     this.text = make("textarea", {
       "aria-label": "IR to run the passes on",
-      placeholder: "Paste MLIR here, such as a .ttir or .ttgir file. Ctrl+Enter runs.",
+      placeholder: "Paste MLIR, such as a .ttir or .ttgir file, or a compiler's log. Ctrl+Enter runs.",
       rows: 7,
       spellcheck: false,
       onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && this.submit(),
@@ -18,8 +18,8 @@ class FormView {
 
   show(form) {
     this.node.hidden = !form.sources;
-    if (!form.sources) return;
-    this.passesAreChosen ||= !this.form && form.source === form.sources[0] && form.passes.length > 0;
+    if (!form.sources || this.unsent) return;
+    if (!this.form) this.passesAreChosen = form.chosen;
     this.form = { ...form, passes: [...form.passes] };
     for (const { name, value } of form.options) this.options[name] ??= value;
     this.draw();
@@ -64,11 +64,13 @@ class FormView {
   change(edit) {
     edit();
     this.draw();
+    this.unsent = true;
     if (this.paste.hidden || this.text.value.trim()) this.submit();
   }
 
   submit() {
     const { source, passes } = this.form;
+    this.unsent = false;
     const text = this.paste.hidden ? "" : this.text.value;
     this.run({ source, passes: this.passesAreChosen ? passes : null, options: this.options, text });
   }

@@ -1,10 +1,12 @@
+const STATE = ["_form", "_outline", "_page"];
 const SETTLE_MS = 150;
+const MAX_PASTED = 4 * 2 ** 20; // Jupyter's server drops the connection at a message of 10 MiB
 
 class StepperView {
   constructor(model) {
     this.model = model;
     this.requests = new Requests(model, (busy) => this.node.setAttribute("aria-busy", busy));
-    this.form = new FormView((fields) => this.requests.ask("run", fields));
+    this.form = new FormView((fields) => this.run(fields));
     this.outline = new OutlineView((key) => this.go(key));
     this.code = new CodeView((clicked) => this.askForValue({ clicked }));
     this.panel = new PanelView((details) => this.askForValue(details));
@@ -47,6 +49,18 @@ class StepperView {
     return this.barNode;
   }
 
+  run(fields) {
+    if (new Blob([fields.text]).size <= MAX_PASTED) return this.requests.ask("run", fields);
+    this.complain("run", `This text is over the limit of ${MAX_PASTED / 2 ** 20} MiB; open its file with ll.load.`);
+  }
+
+  /** After a run that failed, the steps on show are those of an earlier one, and are greyed out. */
+  complain(request, problem) {
+    this.problem.textContent = problem;
+    this.failed = problem && request;
+    this.node.classList.toggle("lls-outdated", this.failed === "run");
+  }
+
   // Moving
 
   goTo(position) {
@@ -84,20 +98,20 @@ class StepperView {
   askForValue(details = {}) {
     clearTimeout(this.settling);
     this.panel.node.classList.add("lls-stale");
-    this.requests.ask("value", { turn: this.page.turn, ...this.panel.look, ...details });
+    const earlier = details.clicked || "name" in details ? {} : this.requests.waiting.get("value");
+    this.requests.ask("value", { ...earlier, turn: this.page.turn, ...this.panel.look, ...details });
   }
 
   // What the kernel says
 
   /** The kernel may change several things at once, and they must be drawn in this order. */
   update() {
-    const [form, outline, page, panel] = ["_form", "_outline", "_page", "_panel"].map((key) => this.model.get(key));
+    const [form, outline, page] = STATE.map((key) => this.model.get(key));
     const drawn = this.drawn ?? {};
-    this.drawn = { form, outline, page, panel };
-    if (form !== drawn.form) this.form.show(form);
+    this.drawn = { form, outline, page };
+    if (form !== drawn.form && !this.requests.waiting.has("run")) this.form.show(form);
     if (outline.trace !== drawn.outline?.trace) this.showOutline(outline);
     if (page.turn !== drawn.page?.turn) this.showPage(page);
-    if (panel !== drawn.panel && panel.turn === page.turn) this.showPanel(panel);
     this.showVerdicts();
   }
 
@@ -114,19 +128,20 @@ class StepperView {
 
   showPage(page) {
     this.page = page;
+    this.requests.waiting.delete("value");
     const { key, title, reason, facts, note, scene, focus } = page;
     const place = key.step === undefined ? "Refused" : key.step > 0 && `Step ${key.step}`;
-    const listed = facts.map(([label, figure]) => [make("dt", {}, label), make("dd", {}, prose(figure))]);
+    const listed = facts.map(([label, figure]) => [make("div.faint", {}, label), make("div", {}, prose(figure))]);
     fill(
       this.story,
       make("div.title", {}, place && make("span.faint", {}, place), make("b", {}, title)),
       make("div.reason", {}, prose(reason)),
       this.verdict,
-      facts.length > 0 && make("dl", {}, listed),
+      facts.length > 0 && make("div.facts", {}, listed),
       note && make("div.faint", {}, note),
     );
     this.story.scrollTop = 0;
-    this.code.chosen = null;
+    this.code.lit = [];
     this.code.show(scene, focus);
     this.panel.node.classList.add("lls-stale");
     if (this.requests.waiting.has("page")) return;
@@ -135,9 +150,11 @@ class StepperView {
     this.settling = setTimeout(() => this.askForValue(), SETTLE_MS);
   }
 
+  /** `panel` is null for a page that has since been turned. */
   showPanel(panel) {
+    if (!panel || this.requests.waiting.has("value")) return;
     this.panel.show(panel);
-    if (!this.requests.waiting.has("value")) this.code.light(panel);
+    this.code.light(panel.mentions ?? []);
   }
 
   showVerdicts() {
@@ -160,13 +177,10 @@ class StepperView {
     keepingFocus(this.tally, () => fill(this.tally, badges, left > 0 && check));
   }
 
-  receive({ done, problem, trace, verdicts }) {
+  receive({ done, problem, panel, trace, verdicts }) {
     if (done) {
-      if (problem || done === "run" || (done === "page" && this.failed !== "run")) {
-        this.problem.textContent = problem;
-        this.failed = problem && done;
-        this.node.classList.toggle("lls-outdated", this.failed === "run");
-      }
+      if (problem || done === "run" || (done === "page" && this.failed !== "run")) this.complain(done, problem);
+      if (done === "value") this.showPanel(problem ? {} : panel);
       if (done === this.requests.sent) this.requests.next();
     } else if (trace === this.drawn.outline.trace) {
       for (const [number, verdict] of Object.entries(verdicts)) {
@@ -184,7 +198,7 @@ export default {
     const view = new StepperView(model);
     el.append(view.node);
     view.update();
-    for (const key of ["_form", "_outline", "_page", "_panel"]) model.on(`change:${key}`, () => view.update());
+    for (const key of STATE) model.on(`change:${key}`, () => view.update());
     model.on("msg:custom", (message) => view.receive(message));
     // A view is drawn before it has a size, and nothing can be scrolled to until it has one.
     const sized = new ResizeObserver(() => {

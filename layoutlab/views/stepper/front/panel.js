@@ -2,7 +2,7 @@
 class PanelView {
   constructor(ask) {
     this.ask = ask;
-    this.look = { color: "lane", large: false };
+    this.look = { color: "lane", large: false, symbols: {} };
     this.node = make("div.panel", { role: "region", "aria-label": "The chosen value" });
   }
 
@@ -36,8 +36,16 @@ class PanelView {
     ];
   }
 
-  card({ title, type, formula, state, notes, png, width, alt }) {
-    const [formulas, pointer] = [formula, state].map((text) => text && make("div.formula", {}, text));
+  number(symbol) {
+    const { symbols } = this.look;
+    const oninput = ({ target }) => (symbols[symbol] = target.value === "" ? undefined : target.valueAsNumber);
+    const properties = { type: "number", "aria-label": symbol, value: symbols[symbol] ?? "", oninput };
+    return make("label", {}, symbol, make("input", { ...properties, onchange: () => this.ask() }));
+  }
+
+  card({ title, type, formula, state, symbols = [], notes, png, width, alt }) {
+    const lines = (text) => text.split("\n").map((line) => make("div", {}, line));
+    const [formulas, pointer] = [formula, state].map((text) => text && make("div.formula", {}, lines(text)));
     const summary = make("summary.faint", {}, "pointer state");
     return make(
       "div.card",
@@ -47,6 +55,7 @@ class PanelView {
       make(
         "div.figure",
         {},
+        symbols.length > 0 && make("div.symbols", {}, symbols.map((symbol) => this.number(symbol))),
         png && make("img", { src: `data:image/png;base64,${png}`, width, alt }),
         notes.map((note) => make("div.faint", {}, note)),
       ),
