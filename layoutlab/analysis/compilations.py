@@ -75,8 +75,7 @@ def passes(run: list[Dump]) -> Iterator[Pass]:
     places: dict[str | None, list[int]] = defaultdict(list)
     for at, dump in enumerate(run):
         places[_unit(dump)].append(at)
-        # IR that a failed pass left invalid is printed in the generic form, where the outline finds no name.
-        same_pass = waiting[dump.flag, dump.target, _unit(run[at - 1] if dump.failed and not dump.symbol else dump)]
+        same_pass = waiting[dump.flag, dump.target, _unit(dump)]
         if dump.when == "Before":
             same_pass.append(at)
         elif same_pass:

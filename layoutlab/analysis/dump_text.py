@@ -11,9 +11,17 @@ _ALIAS_USE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[#!][A-Za-z_$][\w$.]*+')
 _OPENING = re.compile(
     r'(?:builtin\.)?module\s*+(?:@|attributes\b|\{)|"\w++\.[\w.]++"\(|\w++\.[\w.]++\s++(?:\w++\s++)*+@'
 )
-_SYMBOL = re.compile(r'([ \t]*+)\w++\.[\w.]++\s++(?:\w++\s++)*+@("[^"\n]*+"|[\w$.]++)')
+_CUSTOM_SYMBOL = re.compile(r'(\w++\.[\w.]++)\s++(?:\w++\s++)*+@("[^"\n]*+"|[\w$.]++)')
+_GENERIC_SYMBOL = re.compile(r'"(\w++\.[\w.]++)"\(\)\s*+<\{.*?sym_name = "([\w$.]++)"')
 _INSIDE = re.compile(r'[%}^\])]|"?\w++\.[a-z]|(?:return|call|module|case|default|partition\d++)\b|[-\d]++:')
 _OPENS_BODY = re.compile(r"\{\s*+(?://.*+)?$")
+
+
+def declared(line: str) -> tuple[str, str] | None:
+    """The operation and the symbol that a line starts to define: ("tt.func", "matmul")."""
+    line = line.lstrip()
+    found = _CUSTOM_SYMBOL.match(line) or _GENERIC_SYMBOL.match(line)
+    return (found[1], found[2]) if found else None
 
 
 def own_lines(text: str) -> str:
@@ -63,18 +71,22 @@ def compact(text: str) -> str:
     return "".join(f"{line}\n" for line in text.split("\n") if line)
 
 
+def _indent(line: str) -> str:
+    return line[: -len(line.lstrip())]
+
+
 def _functions(lines: list[str]) -> Iterator[tuple[str, int, int]]:
     """The name, first line and end of each symbol that stands directly in a module."""
     at = 0
     while at < len(lines):
-        symbol, start = _SYMBOL.match(lines[at]), at
+        symbol, start = declared(lines[at]), at
         at += 1
-        if symbol and symbol[1]:
+        if symbol and (indent := _indent(lines[start])):
             if _OPENS_BODY.search(lines[start]):
-                while at < len(lines) and not lines[at].startswith(symbol[1] + "}"):
+                while at < len(lines) and not lines[at].startswith(indent + "}"):
                     at += 1
                 at += 1
-            yield symbol[2], start, at
+            yield symbol[1], start, at
 
 
 def frame_for(symbols: Collection[str], like: str) -> str:
@@ -88,8 +100,7 @@ def function_of(module: str, name: str) -> str:
     lines = module.split("\n")
     for symbol, start, end in _functions(lines):
         if symbol == name:
-            indent = lines[start][: -len(lines[start].lstrip())]
-            text = "".join(line.removeprefix(indent) + "\n" for line in lines[start:end])
+            text = "".join(line.removeprefix(_indent(lines[start])) + "\n" for line in lines[start:end])
             return _without_aliases(text, _aliases(lines))
     raise Error(f"the nearest dump of the whole module has no @{name}")
 

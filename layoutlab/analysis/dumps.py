@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
 
-from layoutlab.analysis.dump_text import own_lines
+from layoutlab.analysis.dump_text import declared, own_lines
 from layoutlab.errors import Error
 from layoutlab.text import MAX_TEXT, clean
 
@@ -26,10 +26,9 @@ _HEADER = re.compile(
     r"(?P<failed_late>\s++Failed)?(?:\s++\('[\w.]++' operation(?:: @(?P<target>.*))?\))?"
 )
 _BOUNDARY = re.compile(r"-----//|\*\*\*")
-_MODULE = re.compile(rb'(?:^|[\s:])(?:module\s*+(?:@|attributes\b|\{)|"builtin\.module"\()')
-_FUNCTION = re.compile(rb'\b(\w++)\.\w*(?:func|module)\s++((?:\w++\s++){0,4})@("[^"\n]*+"|[\w$.]++)([^\n]*+)')
-_GPU_IR = re.compile(rb"(?:ttg|triton_gpu)\.")
-_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}[mK]")
+_MODULE = re.compile(r'(?:^|[\s:])(?:module\s*+(?:@|attributes\b|\{)|"builtin\.module"\()')
+_FUNCTION = re.compile(r'"?\b\w++\.func\b')
+_PRIVATE = re.compile(r'func\s++(?:private|internal)\b|sym_visibility = "private"')
 
 
 class Stage(IntEnum):
@@ -100,34 +99,39 @@ def _headers(data: bytes, source: str) -> Iterator[tuple[int, int, str]]:
     raise Error(f"{source} has more than the limit of {MAX_DUMPS:,} dumps; split it, or dump one kernel")
 
 
-def _lines_with(word: bytes, data: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+def _lines_with(word: bytes, data: bytes, start: int, end: int) -> Iterator[tuple[int, str]]:
     while (at := data.find(word, start, end)) >= 0:
         first = max(data.rfind(b"\n", start, at) + 1, start)
         start = data.find(b"\n", at, end) + 1 or end
-        yield first, _COLOUR.sub(b"", data[first:start])
+        yield first, clean(data[first:start].decode(errors="replace"))
+
+
+def _functions(data: bytes, start: int, end: int) -> Iterator[tuple[int, str, str, bool]]:
+    """Where each function starts, its operation and name, and whether it is public and has a body."""
+    for at, line in _lines_with(b"func", data, start, end):
+        if (word := _FUNCTION.search(line)) and (found := declared(line[word.start() :])):
+            yield at, *found, line.rstrip().endswith("{") and not _PRIVATE.search(line)
 
 
 def _outline(data: bytes, start: int, end: int) -> tuple[str | None, bool, Stage]:
     """A dump's first public function, whether a module is around it, and its stage."""
-    first = None
-    for at, line in _lines_with(b"@", data, start, end):
-        if not (function := _FUNCTION.search(line)):
-            continue
-        if first is None:
-            first = function
-            opening = next((text for _, text in _lines_with(b"module", data, start, at) if _MODULE.search(text)), None)
-        if opening is None or (function[4].rstrip().endswith(b"{") and not re.search(b"private|internal", function[2])):
-            first = function
-            break
-    if first is None:
-        return None, True, Stage.GPU if _GPU_IR.search(data, start, end) else Stage.EARLY
-    on_gpu = _GPU_IR.search(opening) if opening else _GPU_IR.search(data, start, end)
-    stage = Stage.LLVM if first[1] == b"llvm" else Stage.GPU if on_gpu else Stage.EARLY
-    return first[3].decode(errors="replace"), opening is not None, stage
+    functions = _functions(data, start, end)
+    if (first := next(functions, None)) is None:
+        return None, True, Stage.GPU if _has_layouts(data, start, end) else Stage.EARLY
+    at, name, symbol, public = first
+    module = next((line for _, line in _lines_with(b"module", data, start, at) if _MODULE.search(line)), None)
+    if module and not public:
+        _, name, symbol, _ = next((function for function in functions if function[3]), first)
+    on_gpu = _has_layouts(data, start, at if module and "attributes" in module else end)
+    return symbol, module is not None, Stage.LLVM if name == "llvm.func" else Stage.GPU if on_gpu else Stage.EARLY
+
+
+def _has_layouts(data: bytes, start: int, end: int) -> bool:
+    return any(data.find(word, start, end) >= 0 for word in (b"ttg.", b"triton_gpu."))
 
 
 def _mentions(data: bytes, start: int, end: int, symbol: str) -> bool:
-    return data.find(f"@{symbol}(".encode(), start, end) >= 0
+    return any(data.find(text.encode(), start, end) >= 0 for text in (f"@{symbol}(", f'sym_name = "{symbol}"'))
 
 
 def _read(data: bytes, start: int, end: int, prefix: str, place: str) -> str:

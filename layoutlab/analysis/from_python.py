@@ -6,6 +6,7 @@ print to standard error and abort on some inputs.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ from layoutlab.hardware.targets import target_for
 _INSTALL = "this needs Triton, which is an optional extra: pip install 'layoutlab[triton]'"
 _SECONDS = 600
 _ALIGNMENT = "16"
+_NAMES = re.compile(r"^#loc.*|%[\w$.-]+|loc\((?:[^()]|\([^()]*\))*\)", re.M)  # printing IR loses some of them
 
 Signature = Mapping[str, Any] | Sequence[Any] | str
 
@@ -119,8 +121,8 @@ def _front_end(kernel: Any, arguments: Mapping[str, Any], job: Mapping[str, Any]
         raise Error(f"Triton can't compile {kernel.__name__}: {type(error).__name__}: {error}") from error
 
 
-def _run_passes(name: str, text: str, job: Mapping[str, Any]) -> tuple[Log, str | None]:
-    """The log, and the GPU IR. If a pass fails, the log ends there."""
+def _run_passes(name: str, text: str, job: Mapping[str, Any]) -> tuple[Log, str]:
+    """The log, and the GPU IR."""
     with tempfile.TemporaryDirectory() as folder:
         source, log, result = (Path(folder, f"kernel.{suffix}") for suffix in ("mlir", "log", "ttgir"))
         source.write_text(text, encoding="utf-8")
@@ -156,7 +158,7 @@ def _of_compiled(kernel: Any) -> Log:
         options = {key: value for key, value in kernel.metadata._asdict().items() if key != "target"}
         job = {"target": [target.backend, target.arch, target.warp_size], "options": options, "gluon": "glir" in asm}
         log, final = _run_passes(name, asm["source"], job)
-        if final == asm["ttgir"]:
+        if _NAMES.sub("", final).split() == _NAMES.sub("", asm["ttgir"]).split():
             return log
     texts = {suffix: (f"{name}.{suffix}", partial(str, asm[suffix])) for suffix in STAGES if suffix in asm}
     if not texts:

@@ -1,0 +1,89 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+
+import layoutlab as ll
+from layoutlab.views import report_pictures
+from tests.analysis.samples import LOAD, STORE, TRIP, dumps, kernel, opened
+
+ODD = r"<script>alert(1)</script>$\frac"
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.links = [], "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for key, value in attrs if key in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_terminal_table():
+    lines = str(ll.conversions(kernel())).splitlines()
+    assert lines[0] == "k on cuda:80 (<text>)"
+    assert re.split(r"\s{2,}", lines[5]) == [
+        "1",
+        "k.py:4",
+        "no",
+        "32x32 f32",
+        "#rows → #cols",
+        "shared",
+        "shared",
+        "4,096",
+        "0",
+        "16",
+    ]
+    assert lines[6].split()[:5] == ["cause", "tt.load", "on", "line", "3"]
+
+
+def test_what_is_unknown_says_why():
+    text = str(ll.conversions(kernel(target="hip:gfx1100")))
+    assert re.search(r"\?\s+\?\n", text) and "? under conflicts: the bank model was measured on an NVIDIA H100" in text
+
+
+def test_names_cannot_drive_the_terminal():
+    text = str(ll.conversions(kernel().replace("k.py", r"\1B]0;x\07.py")))
+    assert "\x1b" not in text and "\x07" not in text and "]0;x" in text
+
+
+def test_the_page_has_pictures_and_needs_nothing_else(tmp_path):
+    ll.conversions(kernel(LOAD + TRIP + STORE)).save(path := tmp_path / "report.html")
+    page = Parsed(path.read_text(encoding="utf-8"))
+    assert page.tags.count("img") == 3  # the conversion, the buffer and the bank map
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+    assert "248 wavefronts lost to bank conflicts" in page.text and "A conflict-free swizzle" in page.text
+
+
+def test_names_and_source_text_stay_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(report_pictures, "MOST_PICTURES", 0)
+    monkeypatch.chdir(tmp_path)
+    quoted = ODD.replace("\\", "\\\\")
+    (tmp_path / "k.py").write_text(f"\ndef k():\n\n    y = {ODD!r}\n")
+    named = kernel(name=f'"{quoted}"').replace("k.py", "<b>$x$.py").replace("#cols", f'#fork.layout<"{quoted}">', 9)
+    named = re.sub(r"(?m)^#fork.* = .*\n", "", named)
+    log = opened(dumps(("a", kernel(LOAD)), ("b", kernel()), ("c", named)).replace("A (a)", "<script>"))
+    report = ll.conversions(log)
+    report.save("report.html")
+    for html in ((tmp_path / "report.html").read_text(encoding="utf-8"), report._repr_html_()):
+        page = Parsed(html)
+        assert "script" not in page.tags and "<b>$x$.py:4" in page.text
+        assert (
+            page.text.count(ODD) >= 1 and f"y = {ODD!r}" in page.text and re.search("ntroduced by ?<script>", page.text)
+        )
+    assert "mathjax_ignore" in report._repr_html_()
+
+
+def test_saving(tmp_path):
+    report = ll.conversions(kernel())
+    report.save(tmp_path / "r.JSON")
+    assert json.loads((tmp_path / "r.JSON").read_text())["kernels"][0]["name"] == "k"
+    for path, message in ((tmp_path / "r.png", "saved as .html or .json"), (tmp_path / "no" / "r.json", "can't write")):
+        with pytest.raises(ll.Error, match=message):
+            report.save(path)
