@@ -28,7 +28,7 @@ _LONGEST_TEXT = 2000  # of a layout that was given as an object
 _TYPE = re.compile(r"^[^\n/]*?\b(?:tensor|memdesc|memref|vector)\s*+<(?:\d++x)++(!tt\.ptr|\w++)", re.M)
 _KINDS = {"threads": "thread_value", "memory": "shared", "map": ""}
 
-Given = tuple[Layout | None, Layout | None]
+Given = tuple[Layout | None, ...]
 """For each box, the layout that was passed as an object. It stands while the box is left as it opened."""
 
 
@@ -49,33 +49,45 @@ def opening(
     if op is not None and (not isinstance(op, str) or op not in ("ld", "st")):
         raise Error(f'op is "ld" or "st", not {op!r:.80}')
     sizes = None if shape is None else arguments.shape(shape)
-    layouts = [layout(thing, sizes, kind=kind, warp_size=warp_size) for thing in things[:1]]
-    layouts += [_beside(thing, sizes, layouts[0], kind, warp_size) for thing in things[1:]]
-    boxes = [
-        (clean(thing), kind or "") if isinstance(thing, str) else _spelling(found)
-        for thing, found in zip(things, layouts, strict=True)
-    ]
-    texts, kinds = zip(*[*boxes, ("", "")][:2], strict=True)
-    objects = [None if isinstance(thing, str) else found for thing, found in zip(things, layouts, strict=True)]
-    if any(objects) and Holders(layouts[0]).kind != "map":
-        sizes = layouts[0].shape
-    lanes = warp_size or next((one.inputs.get("lane") for one, k in zip(objects, kinds, strict=False) if one and k), 0)
+    texts, kinds, lanes = ["", ""], ["", ""], warp_size
+    given: list[Layout | None] = [None, None]
+    layouts: list[Layout] = []
+    for box, thing in enumerate(things):
+        options = {} if isinstance(thing, Layout) else {"kind": kind, "warp_size": warp_size}
+        if layouts and sizes is None and isinstance(thing, str):
+            found = _leniently(thing, _tensor_shape(layouts[0]), **options)
+        else:
+            found = layout(thing, sizes, **options)
+        layouts.append(found)
+        if isinstance(thing, str):
+            texts[box], kinds[box] = clean(thing), kind or ""
+        else:
+            given[box], (texts[box], kinds[box]) = found, _spelling(found)
+            if kinds[box] == "thread_value" and found.inputs.get("lane", 32) != 32:
+                lanes = found.inputs["lane"]
     fields = {
-        "texts": list(texts),
-        "kinds": list(kinds),
-        "shape": "x".join(map(str, sizes or ())),
-        "warp_size": str(lanes) if lanes and (warp_size or lanes != 32) else "",
+        "texts": texts,
+        "kinds": kinds,
+        "shape": "x".join(map(str, sizes or (given[0] and _tensor_shape(given[0])) or ())),
+        "warp_size": str(lanes or ""),
         "element": element or "",
         "op": op or "ld",
     }
-    return fields, (objects[0], objects[-1] if len(objects) > 1 else None), tuple(layouts)
+    return fields, tuple(given), tuple(layouts)
 
 
-def _beside(thing: Any, shape: Shape | None, first: Layout, kind: str | None, lanes: int | None) -> Layout:
-    """A second layout takes the shape of the first, unless it has its own."""
-    if shape is None and not isinstance(thing, Layout) and not (isinstance(thing, str) and _TYPE.search(clean(thing))):
-        shape = None if Holders(first).kind == "map" else first.shape
-    return layout(thing, shape, kind=kind, warp_size=lanes)
+def _tensor_shape(found: Layout) -> Shape | None:
+    """The shape that a layout lends to text. An index layout's is only the range of its values."""
+    return None if Holders(found).kind == "map" else found.shape
+
+
+def _leniently(text: str, shape: Shape | None, **options: Any) -> Layout:
+    """A type in the text overrides `shape`, which may be left over from earlier text."""
+    if shape is not None and _TYPE.search(clean(text)):
+        with suppress(Error):
+            return layout(text, shape, **options)
+        shape = None
+    return layout(text, shape, **options)
 
 
 def _spelling(given: Layout) -> tuple[str, str]:
@@ -85,28 +97,23 @@ def _spelling(given: Layout) -> tuple[str, str]:
     for notation, kind in (("triton", ""), ("cute", _KINDS[holders.kind]), ("mlir", "")):
         with suppress(Error):
             text = given.to(notation)
-            shape = None if holders.kind == "map" else given.shape
-            lanes = given.inputs.get("lane") if kind else None
+            shape, lanes = _tensor_shape(given), given.inputs.get("lane") if kind else None
             if len(text) <= _LONGEST_TEXT and layout(text, shape, kind=kind or None, warp_size=lanes) == given:
                 return text, kind
     return "", ""
 
 
 def read(fields: Mapping[str, Any], opened: Mapping[str, Any], given: Given) -> tuple[Layout, ...]:
-    """The layouts in the boxes. A type in the text overrides the shape field, which may be left from earlier text."""
+    """The layouts in the boxes. The second takes the shape of the first."""
     layouts: list[Layout] = []
+    shape, lanes = _shape(fields["shape"]), int(fields["warp_size"] or 0) or None
     for box, (text, kind) in enumerate(zip(fields["texts"], fields["kinds"], strict=True)):
         if (standing := given[box]) and _is_as_opened(fields, opened, box):
             layouts.append(standing)
         elif text.strip():
-            shape = None if _TYPE.search(clean(text)) else _shape(fields["shape"])
-            lanes = int(fields["warp_size"] or 0) or None
+            lent = _tensor_shape(layouts[0]) if layouts else None
             try:
-                if layouts:
-                    shape = shape if not _TYPE.search(clean(fields["texts"][0])) else None
-                    layouts.append(_beside(text, shape, layouts[0], kind or None, lanes))
-                else:
-                    layouts.append(layout(text, shape, kind=kind or None, warp_size=lanes))
+                layouts.append(_leniently(text, lent or shape, kind=kind or None, warp_size=lanes))
             except Error as error:
                 raise FieldError(f"text{box}", error) from None
     if not layouts:

@@ -12,11 +12,14 @@ from collections.abc import Iterator
 from itertools import islice, permutations
 from typing import NamedTuple
 
+from layoutlab.notations.triton.gluon_classes import CLASSES
 from layoutlab.views.explorer.packing import Json
 
 MAX_CONTROLS = 96
 
 _NUMBERS = r"\s*+\d{1,10}+(?:\s*+,\s*+\d{1,10}+){0,7}+\s*+"
+_VALUE = rf"(?:\[(?P<list>{_NUMBERS})\]|(?P<word>\d{{1,10}}+|[Tt]rue|[Ff]alse)\b)"
+_POSITIONAL = re.compile(rf"\s*+{_VALUE}\s*+(?:,|(?=\)))", re.ASCII)
 _TOKEN = re.compile(
     rf"""(?P<comment>//.*+)
     | \b(?:tensor|memdesc|memref|vector)<(?P<shape>(?:\d{{1,10}}+x){{1,8}}+)
@@ -24,7 +27,7 @@ _TOKEN = re.compile(
     | (?:(?P<alias>\#\w++)[ \t]*+=[ \t]*+)?\#\w++\.(?P<encoding>\w++)<
     | \b(?P<call>\w+Layout)\(
     | \b(?P<padding>\d{{1,10}}+:\+\d{{1,10}}+)
-    | \b(?P<key>[A-Za-z]\w*+)\s*+=\s*+(?:\[(?P<list>{_NUMBERS})\]|(?P<word>\d{{1,10}}+|[Tt]rue|[Ff]alse)\b)
+    | \b(?P<key>[A-Za-z]\w*+)\s*+=\s*+{_VALUE}
     | (?P<open>[<(]) | (?P<close>[>)])""",
     re.VERBOSE | re.ASCII,
 )
@@ -67,12 +70,22 @@ def _controls(text: str) -> Iterator[_Control]:
             yield from _numbers(match, "swizzle", "swizzle", ["bits", "base", "shift"])
         elif match["encoding"] or match["call"] or match["open"]:
             groups.append((match["alias"] or match["encoding"] or match["call"] or groups[-1])[:40])
+            yield from _positional(text, match.end(), match["call"])
         elif match["close"]:
             del groups[max(len(groups) - 1, 1) :]
         elif groups[-1] and match["padding"]:
             yield from _numbers(match, "padding", groups[-1], ["interval", "pad"])
         elif groups[-1] and match["key"]:
             yield from _parameter(match, groups[-1], match["key"][:40])
+
+
+def _positional(text: str, start: int, call: str | None) -> Iterator[_Control]:
+    """The arguments of a Gluon layout, as far as they are plain values without a name."""
+    for key in CLASSES[call].fields.split() if call in CLASSES else ():
+        if not (match := _POSITIONAL.match(text, start)):
+            return
+        yield from _parameter(match, call or "", key)
+        start = match.end()
 
 
 def _parameter(match: re.Match[str], group: str, key: str) -> Iterator[_Control]:
@@ -97,4 +110,4 @@ def _choices(key: str) -> list[int]:
         return [0, 1] if key.startswith("op") else list(range(6))
     if key.endswith(("_tile", "_strides")):  # IREE's need not be powers of two
         return sorted({*range(key.endswith("_tile"), 9), *_POWERS[:8]})
-    return _POWERS
+    return [0, 32, 64, 128] if key.startswith("swizzl") else _POWERS

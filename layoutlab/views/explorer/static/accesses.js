@@ -33,7 +33,11 @@ export class AccessBar {
     const { accesses, sides } = this.scene;
     const slots = slotsOfAccess(accesses, number).filter((slot) => slot >= 0);
     const registers = [...new Set(slots.map(sides[0].reader("register")))].sort((a, b) => a - b);
-    const warp = slotWords(sides[0], slots[0], sides[0].shown.filter((name) => name === "block" || name === "warp"));
+    const warp = slotWords(
+      sides[0],
+      slots[0],
+      sides[0].shown.filter((name) => name === "block" || name === "warp"),
+    );
     const which = slots.length ? [warp, `register ${listing(registers) ?? registers}`].filter(Boolean) : ["idle"];
     const [wavefronts, conflicts] = [accesses.wavefronts[number], accesses.conflicts[number]];
     const verdict = conflicts ? ` where ${wavefronts - conflicts} would do` : ", conflict-free";

@@ -104,6 +104,10 @@ export class Cells {
     return gathered;
   }
 
+  fades(focus) {
+    return focus.fades;
+  }
+
   focusAt(position, base) {
     const cell = this.cells[position];
     if (cell < 0) return null;

@@ -20,9 +20,18 @@ export class Form {
     this.errors = { "": make(".error", { role: "alert" }), shape: make(".error", { role: "alert" }) };
     this.boxes = [0, 1].map((number) => this.#box(number));
     this.options = make(".options");
-    const boxes = make(".boxes", {}, this.boxes.map((box) => box.node));
+    const boxes = make(
+      ".boxes",
+      {},
+      this.boxes.map((box) => box.node),
+    );
     const controls = make("fieldset", { disabled: !send }, this.options, this.errors.shape, this.errors[""]);
-    const summary = make("summary", {}, send ? "Paste a layout, or change its parameters" : "The layout's text", this.status);
+    const summary = make(
+      "summary",
+      {},
+      send ? "Paste a layout, or change its parameters" : "The layout's text",
+      this.status,
+    );
     this.node = make("details.form", { open }, summary, !send && make(".note", {}, NO_KERNEL), boxes, controls);
   }
 
@@ -101,7 +110,12 @@ export class Form {
         this.#submit();
       };
       const known = choices.some((choice) => [choice].flat()[0] === holder[key]);
-      return make("label", {}, `${name} `, menu(label, known ? choices : [...choices, holder[key]], holder[key], choose));
+      return make(
+        "label",
+        {},
+        `${name} `,
+        menu(label, known ? choices : [...choices, holder[key]], holder[key], choose),
+      );
     };
     const oninput = ({ target }) => {
       fields.shape = target.value;
@@ -111,7 +125,16 @@ export class Form {
     return [
       make("label", {}, "shape ", shape),
       labelled("element", "Element type", [["", `${reply.element} (default)`], ...ELEMENTS], fields, "element"),
-      labelled("op", "Load or store", [["ld", "load"], ["st", "store"]], fields, "op"),
+      labelled(
+        "op",
+        "Load or store",
+        [
+          ["ld", "load"],
+          ["st", "store"],
+        ],
+        fields,
+        "op",
+      ),
       labelled("warp_size", "Warp size", [["", "as written"], "32", "64"], fields, "warp_size"),
       labelled("kind", "Kind", KINDS, fields.kinds, 0),
       ...(fields.texts[1] ? [labelled("second kind", "Second kind", KINDS, fields.kinds, 1)] : []),

@@ -23,7 +23,13 @@ export function markedCells(cells) {
 export function swatches(tint, point) {
   const buttons = tint.labels.map((label, at) => {
     const pointed = (event) => point(event, at);
-    const events = { onpointerenter: pointed, onpointerleave: pointed, onfocus: pointed, onblur: pointed, onclick: pointed };
+    const events = {
+      onpointerenter: pointed,
+      onpointerleave: pointed,
+      onfocus: pointed,
+      onblur: pointed,
+      onclick: pointed,
+    };
     const attributes = { type: "button", tabindex: at ? -1 : 0, "aria-label": `${tint.heading} ${label}` };
     const swatch = make("button", { ...attributes, ...events }, label);
     Object.assign(swatch.style, { background: tint.fills[at], color: tint.inks[at] });
@@ -36,12 +42,13 @@ export function swatches(tint, point) {
   return make(".swatches", { role: "toolbar", "aria-label": tint.heading, onkeydown }, buttons);
 }
 
-export function legend(cells, marked, { wording, overlaid }, blends) {
+export function legend(cells, marked, { wording, overlaid }, { blends, viewport }) {
   const meanings = cells.meanings();
   const marks = SYMBOLS.filter(([mark]) => marked[mark]).map(([mark, symbol, overlay]) => {
     if (!overlaid) return make("span", {}, make(`i.${symbol}`), meanings[mark]);
     return make("span", {}, `${marked[mark] === "all" ? "every cell" : overlay}: ${meanings[mark]}`);
   });
   const labels = wording >= 0 ? meanings.labels[wording] : `${blends ? "cells are blended; " : ""}zoom in for labels`;
-  return [...marks, ...(labels ? [make("span", {}, labels)] : [])];
+  const part = viewport.axes.some((axis) => axis.end - axis.first < axis.count) && "a part: drag to pan, or Fit";
+  return [...marks, ...[labels, part].filter(Boolean).map((note) => make("span", {}, note))];
 }

@@ -20,7 +20,10 @@ export function paintCells(context, cells, raster, marked) {
   if (side >= SYMBOL_PIXELS) paintSymbols(context, cells.marks, viewport, side);
   else paintOverlays(context, cells.marks, raster, marked);
   paintBorders(context, cells, viewport, side);
-  return { wording: side >= SMALLEST_FONT ? paintLabels(context, cells, viewport) : -1, overlaid: side < SYMBOL_PIXELS };
+  return {
+    wording: side >= SMALLEST_FONT ? paintLabels(context, cells, viewport) : -1,
+    overlaid: side < SYMBOL_PIXELS,
+  };
 }
 
 function stroke(context, path, style) {
@@ -92,7 +95,7 @@ function paintBorders(context, cells, viewport, side) {
     }
   }
   if (cells.regions && side >= 3) path.addPath(regionBorders(cells.regions, viewport));
-  const style = { strokeStyle: INK, lineWidth: side >= SYMBOL_PIXELS ? 2 : 1 };
+  const style = { strokeStyle: cells.border ?? INK, lineWidth: side >= SYMBOL_PIXELS ? 2 : 1 };
   stroke(context, path, style);
 }
 
@@ -117,8 +120,13 @@ function paintLabels(context, cells, viewport) {
   viewport.forEachVisible((position) => labelled.push([position, cells.labels(position)]));
   const shown = labelled.filter(([, wordings]) => wordings.length);
   const fitting = (lines) =>
-    Math.min((width - 3) / (LETTER_WIDTH * Math.max(...lines.map((line) => line.length))), height / (1.12 * lines.length));
-  const sizes = (shown[0]?.[1] ?? []).map((_, at) => Math.min(15, ...shown.map(([, wordings]) => fitting(wordings[at]))));
+    Math.min(
+      (width - (width > 20 ? 5 : 3)) / (LETTER_WIDTH * Math.max(...lines.map((line) => line.length))),
+      height / (1.12 * lines.length),
+    );
+  const sizes = (shown[0]?.[1] ?? []).map((_, at) =>
+    Math.min(15, ...shown.map(([, wordings]) => fitting(wordings[at]))),
+  );
   const wording = sizes.findIndex((size, at) => size >= SMALLEST_FONT + (at < sizes.length - 1));
   if (wording < 0) return -1;
   const size = sizes[wording];

@@ -64,7 +64,8 @@ export class Pane {
     const focus = () => {
       const positions = [];
       for (let row = upright ? from : 0; row < (upright ? to : cells.rows); row++) {
-        for (let at = upright ? 0 : from; at < (upright ? cells.columns : to); at++) positions.push(row * cells.columns + at);
+        for (let at = upright ? 0 : from; at < (upright ? cells.columns : to); at++)
+          positions.push(row * cells.columns + at);
       }
       return onGroup(this.stage.scene, cells.ofSlots ? cells.side : null, cells.members(positions), name);
     };
@@ -104,7 +105,7 @@ export class Pane {
     this.canvas.classList.toggle("llx-zoomed", this.viewport.zoom > 1);
     this.raster = new Raster(this.viewport);
     const painted = paintCells(this.picture.getContext("2d"), this.cells, this.raster, this.marked);
-    this.legend.replaceChildren(...legend(this.cells, this.marked, painted, this.raster.blends));
+    this.legend.replaceChildren(...legend(this.cells, this.marked, painted, this.raster));
     for (const rulers of this.rulers) rulers.draw();
   }
 
@@ -124,6 +125,6 @@ export class Pane {
     const [width, height] = this.viewport.axes.map((axis) => axis.length);
     context.clearRect(0, 0, width, height);
     context.drawImage(this.picture, 0, 0, width, height);
-    paintFocus(context, this.cells.levels(focus), focus.fades, this.raster);
+    paintFocus(context, this.cells.levels(focus), this.cells.fades(focus), this.raster);
   }
 }

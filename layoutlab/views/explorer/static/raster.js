@@ -41,7 +41,8 @@ export class Raster {
     pixels.fill(outside);
     for (let row = 0; row < ys.length; row++) {
       const [from, to] = this.#starts(row);
-      for (let column = 0; column < xs.length; column++) if (flags[from + column] & bits) pixels[to + xs[column]] = inside;
+      for (let column = 0; column < xs.length; column++)
+        if (flags[from + column] & bits) pixels[to + xs[column]] = inside;
     }
     return this;
   }

@@ -24,7 +24,8 @@ function headline(scene, { element, group, side, slot }) {
 function sideReadout(scene, side, number, focus) {
   const holders = focus.element >= 0 ? side.holders(focus.element) : [];
   const slot = focus.side === number ? focus.slot : holders[0];
-  const words = slot !== undefined ? slotWords(side, slot) + place(side, slot) : focus.element >= 0 ? "held by nobody" : "";
+  const words =
+    slot !== undefined ? slotWords(side, slot) + place(side, slot) : focus.element >= 0 ? "held by nobody" : "";
   return make(
     ".side",
     {},
@@ -46,12 +47,14 @@ function formulas(scene, side, slot) {
   const values = slot === undefined ? null : side.values(slot);
   const element = side.elements[slot];
   const line = (left, text, filledIn) => make(".formula", {}, `${left} ${text.replace(/[{}]/g, "")}`, filledIn);
-  const filled = (text) => text.split(/\{(.*?)\}/).map((part, at) => (at % 2 ? make("var", {}, `${values.get(part)}`) : part));
+  const filled = (text) =>
+    text.split(/\{(.*?)\}/).map((part, at) => (at % 2 ? make("var", {}, `${values.get(part)}`) : part));
   const worked = (...parts) => make("span.worked", {}, ...parts);
   const results = element >= 0 ? unravel(element, scene.dims) : null;
-  const lines = side.formulas.map(({ name, text }, dim) =>
-    line(`${name} =`, text, results && worked(" = ", filled(text), " = ", make("b", {}, `${results[dim]}`))),
-  );
+  const lines = side.formulas.map(({ name, text }, dim) => {
+    const working = results && text.includes(" ") ? [" = ", ...filled(text)] : [];
+    return line(`${name} =`, text, results && worked(working, " = ", make("b", {}, `${results[dim]}`)));
+  });
   if (side.where) {
     lines.push(line("where", side.where, values && worked(": ", filled(side.where), ` is ${element >= 0}`)));
   }
@@ -63,7 +66,12 @@ function groupDetail(scene, { group, elements, side, slot }) {
   const lit = where(elements, Boolean);
   const named = lit.slice(0, MOST_ELEMENTS_NAMED).map((element) => coordinate(scene, element));
   const list = `${counted(lit.length, "element")}${lit.length ? ": " : "."}${named.join(" ")}`;
-  const thread = () => slotWords(scene.sides[side], slot, scene.sides[side].shown.filter((name) => name !== "register"));
+  const thread = () =>
+    slotWords(
+      scene.sides[side],
+      slot,
+      scene.sides[side].shown.filter((name) => name !== "register"),
+    );
   return `${group.name ? "" : `${thread() || "the thread"} holds `}${list}${lit.length > named.length ? " …" : ""}`;
 }
 

@@ -33,7 +33,12 @@ export class Rulers {
     const cell = cellAt(this.axis, this.upright ? event.clientY - box.top : event.clientX - box.left);
     const { span } = this.rulers[depth];
     const name = this.rulers.slice(0, depth + 1).map((ruler) => `${ruler.name} ${tickText(ruler, cell)}`);
-    return { name: name.join(", "), from: cell - (cell % span), to: cell - (cell % span) + span, upright: this.upright };
+    return {
+      name: name.join(", "),
+      from: cell - (cell % span),
+      to: cell - (cell % span) + span,
+      upright: this.upright,
+    };
   }
 
   draw() {

@@ -11,6 +11,8 @@ import { Viewport } from "./viewport.js";
 import { Wavefronts } from "./wavefronts.js";
 
 const HEIGHT = 416;
+const LABELLED = 44; // pixels of a cell with room for any label
+const DISTINCT = 6; // and of one that can be pointed at
 
 export class Stage {
   hovered = null; // each is null or {pane, what, focus}
@@ -23,11 +25,10 @@ export class Stage {
     this.base = this.bar?.focus ?? emptyFocus(this.scene);
     this.panes = this.#panes(earlier);
     this.readout = make(".readout", { role: "status" });
-    const [first, rest] = [this.panes.slice(0, 2), this.panes.slice(2)].map((row) => row.map((pane) => pane.node));
-    const lower = rest.length ? make(".panes", {}, rest) : null;
-    const middle = this.bar ? [this.bar.node, lower, this.readout] : [this.readout, lower];
+    const rows = [this.panes.slice(0, 2), this.panes.slice(2)].map((row) => row.map((pane) => pane.node));
+    const [upper, lower] = (this.bar ? rows.reverse() : rows).map((row) => row.length > 0 && make(".panes", {}, row));
     const onkeydown = (event) => event.key === "Escape" && this.#release();
-    this.node = make(".stage", { onkeydown }, this.#heading(), make(".panes", {}, first), middle);
+    this.node = make(".stage", { onkeydown }, this.#heading(), this.bar?.node, upper, this.readout, lower);
     this.observer = new ResizeObserver(() => requestAnimationFrame(() => this.fit()));
     this.observer.observe(this.node);
   }
@@ -41,31 +42,47 @@ export class Stage {
       const tint = data.tints.find((number) => scene.tints[number].name === chosen) ?? data.tint;
       const cells = new Cells(scene, { ...data, tint });
       const viewport = cells.ofSlots ? new Viewport(cells) : (tensors ??= new Viewport(cells));
-      return Object.assign(new Pane(this, cells, viewport, this.bar ? 256 : HEIGHT), { chosenTint: chosen });
+      return Object.assign(new Pane(this, cells, viewport, this.bar ? 288 : HEIGHT), { chosenTint: chosen });
     });
     if (!this.bar) return panes;
     const wavefronts = new Wavefronts(scene);
-    return [...panes, new Pane(this, wavefronts, new Viewport(wavefronts), Math.min(22 * wavefronts.rows, HEIGHT))];
+    return [
+      ...panes,
+      new Pane(this, wavefronts, new Viewport(wavefronts), Math.min(Math.max(96, 14 * wavefronts.rows), HEIGHT)),
+    ];
   }
 
   #heading() {
     const { title, notes, dims } = this.scene;
     const onkeydown = (event) => event.key === "Enter" && this.#find(event.target.value);
     const placeholder = dims.map((dim) => dim.name).join(", ");
-    const find = make("input", { type: "text", size: Math.min(24, Math.max(10, placeholder.length)), placeholder, onkeydown });
+    const find = make("input", {
+      type: "text",
+      size: Math.min(24, Math.max(10, placeholder.length)),
+      placeholder,
+      onkeydown,
+    });
     this.miss = make(".error", { role: "alert" });
     const top = make(".top", {}, make("b.title", {}, title), make("label", {}, "Go to ", find));
-    return make("", {}, top, this.miss, notes.map((note) => make(".note", {}, note)));
+    return make(
+      "",
+      {},
+      top,
+      this.miss,
+      notes.map((note) => make(".note", {}, note)),
+    );
   }
 
   #find(text) {
     const { dims } = this.scene;
     const values = (text.match(/[^\s,()[\]]+/g) ?? []).map((word) => (/^\d+$/.test(word) ? Number(word) : NaN));
     const valid = values.length === dims.length && values.every((value, at) => value < dims[at].size);
-    this.miss.textContent = valid ? "" : `Elements run from (${dims.map(() => 0).join(", ")}) to (${dims.map((dim) => dim.size - 1).join(", ")}).`;
+    this.miss.textContent = valid
+      ? ""
+      : `Elements run from (${dims.map(() => 0).join(", ")}) to (${dims.map((dim) => dim.size - 1).join(", ")}).`;
     if (!valid) return;
     const element = values.reduce((number, value, at) => number * dims[at].size + value, 0);
-    for (const pane of this.panes.filter(({ viewport }) => viewport.fitted < 8)) pane.viewport.zoomToLabels();
+    for (const pane of this.panes.filter(({ viewport }) => viewport.fitted < 8)) pane.viewport.zoomTo(LABELLED);
     for (const pane of this.panes) pane.draw();
     this.point(null, element, (base) => onElement(this.scene, base, element), "pin");
   }
@@ -131,7 +148,9 @@ export class Stage {
   // The other panes of the same view follow, where they can be coloured so.
   recolour(leader, number) {
     const { name } = this.scene.tints[number];
-    for (const pane of this.panes.filter((each) => each === leader || (this.scene.moves && each.cells.of === leader.cells.of))) {
+    for (const pane of this.panes.filter(
+      (each) => each === leader || (this.scene.moves && each.cells.of === leader.cells.of),
+    )) {
       const tint = pane === leader ? number : pane.cells.tints.find((each) => this.scene.tints[each].name === name);
       if (tint === undefined) continue;
       pane.chosenTint = name;
@@ -147,9 +166,15 @@ export class Stage {
     this.#drawFocus();
   }
 
+  // A tensor with more cells than pixels would be one grey blur, so it opens on its corner.
   fit() {
+    const opening = !this.panes[0].room;
     if (!this.panes.filter((pane) => pane.fit()).length) return;
+    const { viewport } = this.panes[0];
+    if (opening && viewport.fitted < 1) viewport.zoomTo(DISTINCT);
     for (const pane of this.panes) pane.draw();
+    this.readout.style.minHeight = "";
+    this.#write(onElement(this.scene, this.base, this.scene.elementCount - 1));
     this.#drawFocus();
   }
 
@@ -160,9 +185,15 @@ export class Stage {
   #drawFocus() {
     const { focus } = this;
     for (const pane of this.panes) pane.drawFocus(focus);
+    this.#write(focus);
+  }
+
+  #write(focus) {
     const access = this.bar?.moving(focus);
     const hint = access === this.bar?.number ? "" : "; click to show it";
-    this.readout.replaceChildren(...readout(this.scene, focus, access !== undefined && `Access ${access} moves it${hint}.`));
+    this.readout.replaceChildren(
+      ...readout(this.scene, focus, access !== undefined && `Access ${access} moves it${hint}.`),
+    );
     // It only grows, so that what lies below doesn't jump about under the pointer.
     this.readout.style.minHeight = `${this.readout.offsetHeight}px`;
   }

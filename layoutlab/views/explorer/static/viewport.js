@@ -5,7 +5,7 @@ import { clamp } from "./dom.js";
 const LARGEST_FITTED = 56;
 const LARGEST = 96;
 const SHORTEST_EDGE = 96; // a sliver of a tensor is stretched to this
-const LEGIBLE = 44;
+const WIDENED = 36; // a narrow tensor's cells grow to this width, for their labels, if at most twice their height
 
 export class Viewport {
   constructor({ columns, rows, aspect, stretches }) {
@@ -24,6 +24,8 @@ export class Viewport {
     for (const axis of this.axes) {
       axis.least = this.stretches ? filling(axis) : Math.min(filling(axis), SHORTEST_EDGE / axis.count, 16);
     }
+    const widened = this.fitted < 8 ? 0 : Math.min(filling(this.across), 2 * this.fitted, WIDENED);
+    this.across.least = Math.max(this.across.least, widened);
     this.#settle();
   }
 
@@ -48,8 +50,9 @@ export class Viewport {
     this.#settle();
   }
 
-  zoomToLabels() {
-    this.zoomBy(Math.max(1, LEGIBLE / (this.fitted * this.zoom)));
+  // In, never out, until cells are this many pixels wide.
+  zoomTo(pixels) {
+    this.zoomBy(Math.max(1, pixels / (this.fitted * this.zoom)), [0, 0]);
   }
 
   panBy(pixels) {

@@ -10,11 +10,12 @@ export function slotsOfAccess(accesses, number) {
 
 export class Wavefronts {
   title = "Banks";
-  meaning = "the wavefront that serves each word; dark lines divide phases";
+  meaning = "the wavefront that serves each word; lines divide phases";
   side = 0;
   ofSlots = true;
   aspect = 0.75;
   stretches = true;
+  border = "#808080"; // it runs over empty cells, and must show on a dark page too
 
   constructor(scene) {
     const { banks, wavefronts, worst } = scene.accesses;
@@ -68,6 +69,11 @@ export class Wavefronts {
   levels(focus) {
     const level = (word) => Math.max(...word.slots.map((slot) => focus.slots[0][slot]));
     return Uint8Array.from(this.words, (word) => (word ? level(word) : 0));
+  }
+
+  // All that is here belongs to the access, so the access alone fades nothing.
+  fades(focus) {
+    return Boolean(focus.group || focus.word);
   }
 
   // A word lights up those that compete with it: the others of its bank and phase.
