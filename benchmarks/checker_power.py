@@ -136,10 +136,10 @@ def _changes_the_result(path: Path, module: Module) -> bool:
 def faults(seed: int) -> Iterator[Fault]:
     """Distinct confirmed faults, in the recorded kernels of every release, before and after the GPU pipeline."""
     rng, paths = Random(seed), files("triton/ir/*.ttir") + files("triton/ir/*.ttgir")
-    seen = set()
+    seen, counts = set(), Counter[Edit]()
     while True:
         before = ll.load(path := rng.choice(paths))
-        for edit in rng.sample(EDITS, 4):
+        for edit in sorted(EDITS, key=lambda edit: counts[edit] * rng.random())[:5]:  # favour the rarer kinds
             driver = Driver(before)
             ops = list(driver.module.walk())
             rng.shuffle(ops)
@@ -151,10 +151,11 @@ def faults(seed: int) -> Iterator[Fault]:
             driver.record("fault", rewrite)
             after = driver.finish("fault").result
             if _changes_the_result(path, after):
+                counts[edit] += 1
                 yield Fault(edit.__name__.replace("_", " "), where, before, after)
 
 
-def main(count: int = 400, seed: int = 0) -> int:
+def main(count: int = 300, seed: int = 0) -> int:
     planted, statuses = Counter[str](), Counter[tuple[str, str]]()
     for _, fault in zip(range(count), faults(seed), strict=False):
         verdict = ll.check(fault.before, fault.after)

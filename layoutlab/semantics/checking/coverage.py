@@ -6,6 +6,7 @@ from typing import Any
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.semantics.checking.roles import reachable
 from layoutlab.semantics.execution.machine import Notes
+from layoutlab.semantics.execution.tensors import grid_axis
 
 
 class Coverage:
@@ -14,10 +15,13 @@ class Coverage:
         self._blocks: set[Block] = set()
         self._trips: dict[Operation, int] = {}
         self._masks: dict[Operation, bool] = {}
+        self._idle_axes = {grid_axis(op) for op in self._ops if op.name == "tt.get_program_id" and op.signature}
+        """Those along which only program 0 has written."""
         self._variable = _variable_values(self._ops)
 
     def add(self, notes: Notes) -> None:
         self._blocks |= notes.blocks
+        self._idle_axes -= {axis for program in notes.writers for axis in range(3) if program[axis]}
         self._trips |= {op: max(trips, self._trips.get(op, 0)) for op, trips in notes.trips.items()}
         self._masks |= {op: partly or self._masks.get(op, False) for op, partly in notes.masks.items()}
 
@@ -36,7 +40,8 @@ class Coverage:
 
     def is_thorough(self) -> bool:
         loops = all(trips > 1 or not self._inputs_decide(op) for op, trips in self._trips.items())
-        return loops and all(partly or not self._can_be_partial(op) for op, partly in self._masks.items())
+        masks = all(partly or not self._can_be_partial(op) for op, partly in self._masks.items())
+        return loops and masks and not self._idle_axes
 
     def _can_be_partial(self, op: Operation) -> bool:
         groups = dict(op.signature.groups if op.signature else ())

@@ -107,7 +107,7 @@ class Launches:
         """With `like`, most scalars are that launch's: a way to stay near inputs that were hard to find."""
         random = Random(f"{self._seed} {number}")
         sizes = [random.choice((2, 3)) if axis in self._roles.axes else 1 for axis in range(3)]
-        if len(self._roles.axes) > 1 and number % 2:
+        if len(self._roles.axes) > 1 and number % 2:  # keeps programs apart, whichever argument is the stride
             sizes[random.choice(sorted(self._roles.axes))] = 1
         if number > TYPICAL_RUNS and random.random() < 0.3:
             sizes = [random.choice((1, 1, 5)) if len(self._roles.axes) == 1 and size > 1 else 1 for size in sizes]
@@ -135,16 +135,17 @@ class Launches:
             size = random.choice(roles).size
             value = random.choice(random.choice(([0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1])))
         else:
-            weights = [{"stride": 1, "trips": 12, "near": 1}.get(role.kind, 4) for role in roles]
-            value = self._typical(random.choices(roles, weights)[0], random)
+            weights = [{"stride": 1, "trips": 24, "near": 1}.get(role.kind, 8) for role in roles]
+            value = self._typical(random.choices(roles, weights)[0], number, random)
         return int(converted(np.uint64(self._as_promised(position, value) % 2**64), type_))
 
-    def _typical(self, role: Role, random: Random) -> int:
+    def _typical(self, role: Role, number: int, random: Random) -> int:
         size = role.size
         if role.kind == "trips":
             return random.choice((2, 3, 4, 5)) * size - random.choice((0, random.randrange(size)))
         if role.kind == "limit" and size > 1:
-            return random.choice((0, 0, 1, 1, 2)) * size + random.randrange(max(1, size // 4), size)
+            tiles = (1, 0, 2)[number] if number < 3 else random.randrange(3)
+            return tiles * size + random.randrange(max(1, size // 4), size)
         if role.kind == "stride":
             return 3 * self._roles.widest + random.randrange(1, 70) if random.random() < 0.8 else 1
         if role.kind == "near":

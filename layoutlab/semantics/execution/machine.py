@@ -51,6 +51,7 @@ class Notes:
     blocks: set[Block] = field(default_factory=set)
     trips: dict[Operation, int] = field(default_factory=dict)
     masks: dict[Operation, bool] = field(default_factory=dict)
+    writers: set[tuple[int, ...]] = field(default_factory=set)
 
 
 class Run:
@@ -222,7 +223,8 @@ class Run:
                     data[cells[raced]] = filler
 
     def mark(self, data: Array) -> int:
-        """This program's mark in each byte of one item of `data`."""
+        """This program's mark in each byte of one item of `data`, which it is about to write."""
+        self.notes.writers.add(self.program)
         return int.from_bytes(bytes([self._mark]) * data.itemsize)
 
     def cells(

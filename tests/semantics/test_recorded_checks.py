@@ -1,0 +1,55 @@
+"""The checker against real compilers' output, and against planted faults."""
+
+from itertools import islice
+
+import pytest
+
+import layoutlab as ll
+from benchmarks.checker_power import faults
+from layoutlab.semantics.checking import check_steps, modules
+from tests.oracles import ORACLES, needs_oracles, rows
+
+pytestmark = needs_oracles
+
+
+def pairs(folder, verdict):
+    for row in rows(f"{folder}/manifest.jsonl"):
+        before, after = (ORACLES / folder / f"{row['name']}.{side}.mlir" for side in ("before", "after"))
+        if row.get("verdict", "correct") == verdict and after.exists():
+            yield row["name"], before, after
+
+
+def statuses(found):
+    return {name: ll.check(ll.load(before), ll.load(after)).status for name, before, after in found}
+
+
+@pytest.mark.parametrize("folder", ["nvgpu", "iree"])
+def test_every_real_miscompile_is_caught(folder):
+    assert set(statuses(pairs(folder, "known-wrong")).values()) == {"differs"}
+
+
+@pytest.mark.parametrize("folder", ["nvgpu", "iree", "triton/dot_operands"])
+def test_every_correct_pair_agrees(folder):
+    found = statuses(pairs(folder, "correct"))
+    assert len(found) > 20
+    assert {name: status for name, status in found.items() if status not in ("proved", "tested")} == {}
+
+
+def test_runs_alone_agree_with_the_proofs(monkeypatch):
+    monkeypatch.setattr(modules, "prove", lambda before, after: None)
+    found = statuses([*islice(pairs("nvgpu", "correct"), 0, None, 5), *pairs("iree", "correct")])
+    assert set(found.values()) == {"proved", "tested"}
+
+
+def test_a_real_log_agrees_until_it_is_llvms():
+    steps = ll.load_log(ORACLES / "triton/logs/matmul_trans_b.sm80.log.gz").steps
+    verdict = check_steps(steps)
+    first = steps.index(verdict.step)
+    assert (verdict.status, verdict.step.rule) == ("unknown", "convert-triton-gpu-to-llvm")
+    assert {one.status for one in verdict.steps[:first]} == {"proved", "tested"}
+    assert all("LLVM" in one.reason for one in verdict.steps[first:])
+
+
+def test_a_sample_of_planted_faults_is_caught():
+    verdicts = {fault.where: ll.check(fault.before, fault.after).status for fault in islice(faults(seed=1), 20)}
+    assert {where: status for where, status in verdicts.items() if status != "differs"} == {}
