@@ -132,8 +132,8 @@ def unreachable_blocks(function: Operation) -> Rewrite | None:
         return None
     name = function.attrs["sym_name"]
     rewrite = Rewrite(f"No branch reaches {len(lost)} of the operations in @{name}, so their blocks go.", prune=True)
-    for op in (inner for op in lost for inner in op.walk()):
-        rewrite.set_operands(op, [])
+    for inner in (inner for op in lost for inner in op.walk()):
+        rewrite.set_operands(inner, [])
     for op in lost:
         rewrite.erase(op)
     kept = tuple(block for block in function.blocks if block in reached)

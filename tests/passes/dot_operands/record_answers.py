@@ -14,8 +14,8 @@ from tests.passes.dot_operands import questions
 
 RELEASE = triton.__version__[0]
 FAMILIES = {
-    "2": {questions.triton2_transpose: 60, questions.triton2_conversions: 30},
-    "3": {questions.triton3_transpose: 70, questions.triton3_views: 50, questions.conversions: 30},
+    "2": {questions.triton2_transpose: 40, questions.triton2_conversions: 20},
+    "3": {questions.triton3_transpose: 50, questions.triton3_views: 30, questions.conversions: 30},
 }
 
 

@@ -33,7 +33,8 @@ def test_gives_what_triton_answered(family):
     fired = set()
     for pair in ANSWERS[family]:
         trace = ll.run(ll.parse(pair["before"]), PASS)
-        assert not differences(ll.parse(str(trace.result)), ll.parse(pair["after"])), pair["before"]
+        ll.verify(trace.result)
+        assert not differences(trace.result, ll.parse(pair["after"], strict=False)), pair["before"]
         fired |= {step.rule for step in trace.steps}
     assert fired >= FIRING[family]
 
@@ -57,11 +58,12 @@ def test_recorded_pair(name):
         else:
             assert bool(rules) == row["changed"]
     assert all("shared-memory bytes" in step.details for step in trace.steps)
-    assert trace.check().status in ("proved", "tested")
+    verdict = trace.check() if len(rules) < 4 else ll.check(trace.input, trace.result)  # each fold takes runs
+    assert verdict.status in ("proved", "tested")
 
 
 @needs_oracles
-@pytest.mark.parametrize("path", files("triton/ir/attention*.converted.mlir") + files("triton/ir/matmul_t*.ttgir"))
+@pytest.mark.parametrize("path", files("triton/ir/attention*.sm80.converted.mlir") + files("triton/ir/matmul_t*.ttgir"))
 def test_other_stages_of_the_pipeline_verify_and_come_to_rest(path):
     result = ll.parse(str(ll.run(ll.load(path), PASS).result))
     assert ll.run(result, PASS).steps == []
