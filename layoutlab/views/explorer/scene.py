@@ -46,6 +46,8 @@ def scene(subject: Subject) -> Json:
     slots.check_same_shape(subject.layouts[0], subject.layouts[-1])
     for holders in every:
         holders.check_size()
+        if not holders.inputs and not holders.dims:
+            raise Error("this layout has no inputs and no dimensions, so there is nothing to explore")
     kinds = [holders.kind for holders in every]
     if len(every) == 1:
         return _alone(every[0], subject)

@@ -32,7 +32,6 @@ def side(holders: Holders, name: str, element_bits: int | None) -> Json:
         "letters": {each: letter for each, letter in LETTERS.items() if each in holders.inputs},
         "elements": pack(holders.elements.transpose(order)),
         "bits": element_bits,
-        "banks": None if element_bits is None else pack(_banks(holders, element_bits)),
         **_formulas(holders),
     }
 

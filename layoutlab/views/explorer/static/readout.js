@@ -25,7 +25,7 @@ function sideReadout(scene, side, number, focus) {
   const holders = focus.element >= 0 ? side.holders(focus.element) : [];
   const slot = focus.side === number ? focus.slot : holders[0];
   const words =
-    slot !== undefined ? slotWords(side, slot) + place(side, slot) : focus.element >= 0 ? "held by nobody" : "";
+    slot !== undefined ? slotWords(side, slot) + place(scene, number, slot) : focus.element >= 0 ? "held by nobody" : "";
   return make(
     ".side",
     {},
@@ -35,9 +35,11 @@ function sideReadout(scene, side, number, focus) {
   );
 }
 
-function place(side, slot) {
+function place(scene, number, slot) {
+  const side = scene.sides[number];
   if (!side.bits) return "";
-  const [bank, more] = [side.banks[slot], Math.ceil(side.bits / 32) - 1];
+  const banks = scene.tints.find((tint) => tint.side === number && tint.name === "bank");
+  const [bank, more] = [banks.choices[slot], Math.ceil(side.bits / 32) - 1];
   const byte = Math.floor((side.reader("offset")(slot) * side.bits) / 8);
   return `, byte ${byte}, bank ${bank}${more ? `-${bank + more}` : ""}`;
 }
