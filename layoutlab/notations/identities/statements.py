@@ -120,8 +120,7 @@ class _Reader:
                     self.fail(node, "an entry needs at least one index, and I is only for matrix form")
                 self.unify(node, tuple(names), tuple((name, axis) for axis in range(len(names))))
                 return ()
-            case _:
-                self.fail(node, f"cannot read this; {_HELP}")
+        raise self.source.error(f"cannot read this; {_HELP}", self.indent + node.col_offset)
 
     def _matrix(self, node: ast.expr) -> Shape:
         if not self.shape(node):

@@ -35,12 +35,24 @@ class Share(NamedTuple):
 
     @property
     def formula(self) -> str:
-        return f"({', '.join(map(str, self.layout.exprs))})"
+        return _text(self.layout.exprs)
 
     def position(self, register: int) -> list[tuple[Expr, int]]:
         """The row and the column of one element: each an expression of the lane, plus a constant."""
         offsets = self.layout(register=register) if register else (0, 0)
         return list(zip(_first_element(self), map(int, offsets), strict=True))
+
+
+@cache
+def ldmatrix_address(share: Share, transpose: bool) -> tuple[list[Expr], str]:
+    """The row and the column of the operand that each lane points at; and, as text, where that is in memory."""
+    address = nvgpu.ldmatrix_address(*share.operand, transpose)
+    return list(map(_affine, address[::-1] if transpose else address)), _text(address)
+
+
+@cache
+def _text(exprs: tuple[Any, ...]) -> str:
+    return f"({', '.join(map(str, exprs))})"
 
 
 @cache
@@ -50,10 +62,10 @@ def _layout(share: Share) -> Layout:
 
 @cache
 def _first_element(share: Share) -> list[Expr]:
-    return [affine(expr.subs(symbols.register, 0)) for expr in share.layout.exprs]
+    return [_affine(expr.subs(symbols.register, 0)) for expr in share.layout.exprs]
 
 
-def affine(expr: Any) -> Expr:
+def _affine(expr: Any) -> Expr:
     """A sympy formula in `lane` alone."""
     if expr.is_Integer:
         return int(expr)
@@ -62,4 +74,4 @@ def affine(expr: Any) -> Expr:
     operators = {symbols.FloorDiv: "floordiv", symbols.Modulo: "mod"}
     operator = "+" if expr.is_Add else "*" if expr.is_Mul else operators[expr.func]
     args = sorted(expr.args, key=lambda arg: arg.is_Integer)
-    return reduce(lambda left, right: Apply(operator, left, right), map(affine, args))
+    return reduce(lambda left, right: Apply(operator, left, right), map(_affine, args))

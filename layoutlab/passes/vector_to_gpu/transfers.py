@@ -11,7 +11,7 @@ from layoutlab.ir.attributes import Array, Dense, Int
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.types import I32, INDEX, Scalar, Type
 from layoutlab.passes.contract_edits import backward_slice, is_masked
-from layoutlab.passes.vector_to_gpu.shares import Share, affine
+from layoutlab.passes.vector_to_gpu.shares import Share, ldmatrix_address
 
 
 def why_not_whole(transfer: Operation) -> str | None:
@@ -84,10 +84,10 @@ class Transfer:
         next_row = [int(axis == self.axes[transpose]) for axis in range(len(self.starts))]
         if vectors.is_misaligned(memref, list(map(vectors.constant_of, self.starts)), [next_row], 128):
             raise Unsupported(f"its rows in {self.buffer} don't all begin at a multiple of 16 bytes")
-        address = nvgpu.ldmatrix_address(*self.share.operand, transpose)
-        operands = self._address([(affine(expr), 0) for expr in (address[::-1] if transpose else address)])
+        address, text = ldmatrix_address(self.share, transpose)
+        operands = self._address([(expr, 0) for expr in address])
         attrs = {"numTiles": Int(params.num_tiles, I32), "transpose": transpose}
-        return Operation("nvgpu.ldmatrix", operands, [self.share.type], attrs), f"({', '.join(map(str, address))})"
+        return Operation("nvgpu.ldmatrix", operands, [self.share.type], attrs), text
 
     def loads(self) -> list[Operation]:
         """Operations whose last gives the fragment: a load for each register, or failing that for each element."""

@@ -6,6 +6,7 @@ is a contraction of them; a single element out of place, and there is no proof.
 """
 
 from collections.abc import Hashable
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -34,7 +35,8 @@ class Warp(Terms):
     def __init__(self) -> None:
         super().__init__()
         self._elements: list[tuple[Memory | View, Shape]] = []
-        self._element_numbers: dict[tuple[Memory | View, Shape], int] = {}
+        self._element_numbers: dict[Memory | View, dict[Shape, int]] = {}
+        self._whole = cache(self._elements_of)
         self._carried: dict[Value | tuple[Operation, int], Shape] = {}
         self._target: Memory | None = None
         self._stored: dict[Shape, int] = {}
@@ -107,14 +109,14 @@ class Warp(Terms):
     # Elements
 
     def _numbered(self, source: Memory | View, coordinates: np.ndarray) -> np.ndarray:
-        numbers = []
+        numbers, known = [], self._element_numbers.setdefault(source, {})
         for coordinate in map(tuple, coordinates.reshape(prod(coordinates.shape[:-1]), -1).tolist()):
-            numbers.append(self._element_numbers.setdefault((source, coordinate), len(self._elements)))
+            numbers.append(known.setdefault(coordinate, len(self._elements)))
             if numbers[-1] == len(self._elements):
                 self._elements.append((source, coordinate))
         return np.reshape(numbers, coordinates.shape[:-1])
 
-    def _whole(self, view: View) -> np.ndarray:
+    def _elements_of(self, view: View) -> np.ndarray:
         if view.splat or not view.shape:
             return np.full(view.shape, self._numbered(View(view.term, (), (), True), np.zeros((1, 1), int))[0])
         if window := self.windows.get(view.term):
