@@ -34,7 +34,7 @@ _HOMES = {
     "views.stepper": "stepper",
     "views.explorer": "explore",
 }
-_MODULES = {"cute": "notations.cute", "nvgpu": "hardware.nvgpu"}
+_MODULES = {"cute": "notations.cute", "identities": "notations.identities", "nvgpu": "hardware.nvgpu"}
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 
