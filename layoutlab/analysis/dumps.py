@@ -70,6 +70,8 @@ class Dump:
 def find_dumps(data: bytes, source: str) -> list[Dump]:
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\xa0" in data:  # pasted from a web page
+        data = data.replace("\xa0".encode(), b" ")
     bounds = list(_headers(data, source))
     dumps, line, counted = [], 1, 0
     for (_, start, text), (end, _, _) in zip(bounds, [*bounds[1:], (len(data), 0, "")], strict=False):

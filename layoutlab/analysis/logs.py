@@ -76,7 +76,7 @@ class PassStep(Step):
             return True
 
     @cached_property
-    def reason(self) -> str:  # type: ignore[override]
+    def reason(self) -> str:
         dump, before, after, outer = self.run
         target = dump.target or (None if dump.whole else dump.symbol)
         subject = f"{dump.name} on @{target}" if target else f"{dump.name} on the module of {self.kernel}"
@@ -89,7 +89,7 @@ class PassStep(Step):
         return f"{subject} changed {'the IR' if self.changed else 'nothing'}"
 
     @cached_property
-    def details(self) -> Mapping[str, str]:  # type: ignore[override]
+    def details(self) -> Mapping[str, str]:
         """The conversions that the pass added and removed, and its options."""
         before, after = self.run.before, self.run.after
         options = {"options": self.run.dump.options} if self.run.dump.options else {}

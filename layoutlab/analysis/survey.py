@@ -45,7 +45,6 @@ class Survey:
         place = source_of(at)
         spell = Speller(None, self._module.style.long_prefix).spell
         encodings = {layout_name(op, value.type.encoding): spell(value.type.encoding) for value in values}
-        where = (place.source, place.line, self._python.line(at, place)) if place else (None, None, None)
         return Entry(
             op,
             function_name(op),
@@ -53,7 +52,9 @@ class Survey:
             tile(type_),
             encodings=encodings,
             bytes=_bytes(type_),
-            **dict(zip(("source_file", "source_line", "source_text"), where, strict=True)),
+            source_file=place.source if place else None,
+            source_line=place.line if place else None,
+            source_text=self._python.line(at, place) if place else None,
             **more,
         )
 

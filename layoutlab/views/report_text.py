@@ -18,7 +18,8 @@ def report_text(kernels: Sequence[Kernel]) -> str:
 
 
 def _printable(text: str) -> str:
-    """A name in the IR must not be able to move the cursor."""
+    """A name in the IR must not be able to move the cursor, and not every terminal has arrows."""
+    text = text.replace("→", "->")
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
@@ -32,7 +33,10 @@ def _kernel(kernel: Kernel) -> Iterator[str]:
     yield from map(_wrapped, filter(None, [said.summary(kernel), *kernel.notes]))
     if not (entries := kernel.entries):
         return
-    rows = [("#", *said.HEADINGS), *((str(at), *map(_printable, said.cells(e))) for at, e in enumerate(entries, 1))]
+    rows = [
+        ("#", *map(_printable, said.HEADINGS)),
+        *((str(at), *map(_printable, said.cells(e))) for at, e in enumerate(entries, 1)),
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = [str.rjust] + [str.ljust] * (len(widths) - 1 - said.NUMBERS) + [str.rjust] * said.NUMBERS
     lines = ["  ".join(align(cell, n) for align, cell, n in zip(aligns, row, widths, strict=True)) for row in rows]

@@ -105,7 +105,7 @@ def test_a_failed_pass():
     ("header", "rule"),
     [
         ("// -----// IR Dump Before CSEPass: cse ('builtin.module' operation) //----- //", "cse"),
-        ("// -----// IR Dump Before F32: tritongpu-F32DotTC{a=1 b={c}} ('tt.func' operation: @k) //----- //", "tritongpu-F32DotTC"),
+        ("// -----// IR Dump Before F32: gpu-F32Dot{a=1 b={c}} ('tt.func' operation: @k) //----- //", "gpu-F32Dot"),
         ("// -----// IR Dump After mlir::iree::Fold (iree-fold) //----- //", "iree-fold"),
         ("// -----// IR Dump Before (anonymous namespace)::Own: unknown<(anonymous namespace)::Own> //----- //", "Own"),
         ("// -----// IR Dump After Canonicalizer //----- //", "Canonicalizer"),
@@ -131,6 +131,7 @@ AS_SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "bom": lambda text: "\ufeff" + text,
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "tabs": lambda text: re.sub(r"(?m)^(  )+", lambda run: "\t" * (len(run[0]) // 2), text),
     "no indentation": lambda text: re.sub(r"(?m)^ +", "", text),
     "indented": lambda text: re.sub(r"(?m)^", "    ", text),
@@ -158,7 +159,8 @@ def test_bytes_that_are_not_text_between_dumps():
 
 
 def test_every_indented_line_of_an_unknown_operation_is_kept():
-    body = "ttg.warp_specialize(%n)\ndefault {\n  ttg.warp_yield\n}\npartition0(%m: i32) num_warps(1) {\n  ttg.warp_return\n} : (i32) -> ()"
+    body = "ttg.warp_specialize(%n)\ndefault {\n  ttg.warp_yield\n}\n"
+    body += "partition0(%m: i32) num_warps(1) {\n  ttg.warp_return\n} : (i32) -> ()"
     assert opened(dumps(("cse", kernel(body)))).steps[0].text_before == kernel(body)
 
 

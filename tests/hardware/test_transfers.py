@@ -56,8 +56,10 @@ from ask_triton import _module
 from triton._C.libtriton import ir, nvidia
 
 for registers, shared, element, op, arch in json.load(sys.stdin):
-    tensor, memory = f"tensor<64x32x{element}, {registers}>", f"!ttg.memdesc<64x32x{element}, {shared}, #ttg.shared_memory, mutable>"
-    access = f"%y = ttg.local_load %s : {memory} -> {tensor}" if op == "ld" else f"ttg.local_store %x, %s : {tensor} -> {memory}"
+    tensor = f"tensor<64x32x{element}, {registers}>"
+    memory = f"!ttg.memdesc<64x32x{element}, {shared}, #ttg.shared_memory, mutable>"
+    load, store = f"%y = ttg.local_load %s : {memory} -> {tensor}", f"ttg.local_store %x, %s : {tensor} -> {memory}"
+    access = load if op == "ld" else store
     body = f"tt.func public @k(%x: {tensor}) {{ %s = ttg.local_alloc : () -> {memory}\\n{access}\\ntt.return }}"
     context, module = _module({"lane": [0] * 5, "warp": [0] * 2, "block": []}, f"cuda:{arch}", body)
     passes = ir.pass_manager(context)

@@ -27,13 +27,13 @@ class Parsed(HTMLParser):
 
 def test_the_terminal_table():
     lines = str(ll.conversions(kernel())).splitlines()
-    assert lines[0] == "k on cuda:80 (<text>)"
+    assert "".join(lines).isascii() and lines[0] == "k on cuda:80 (<text>)"
     assert re.split(r"\s{2,}", lines[5]) == [
         "1",
         "k.py:4",
         "no",
         "32x32 f32",
-        "#rows → #cols",
+        "#rows -> #cols",
         "shared",
         "shared",
         "4,096",
