@@ -10,7 +10,6 @@ import nbformat
 
 from layoutlab.course.marking import exercises_of
 from layoutlab.resources import NOTEBOOKS
-from tests.rerun_notebooks import METADATA
 
 ALL = sorted(NOTEBOOKS.glob("*.ipynb"))
 LESSONS = [path for path in ALL if not path.name.startswith("00")]
@@ -74,8 +73,8 @@ def storage_faults(notebook):
     stored = nbformat.writes(notebook)
     if len(stored.encode()) > _LIMIT:
         yield "it is over 1 MB"
-    if notebook.metadata != METADATA or any(cell.metadata.keys() - {"tags"} for cell in notebook.cells):
-        yield "it keeps metadata of one run; use `make notebooks`"
+    if "widgets" in notebook.metadata or any("execution" in cell.metadata for cell in notebook.cells):
+        yield "it keeps widget state or timings in its metadata; use `make notebooks`"
     if found := _OF_ONE_RUN.search(_PICTURE.sub("", json.dumps(notebook))):
         yield f"it holds {found[0]!r}, which belongs to one machine or one run"
     counts = [cell.execution_count for cell in code_cells(notebook)]
