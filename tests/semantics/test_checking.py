@@ -47,7 +47,7 @@ def test_a_change_of_layouts_is_proved_step_by_step():
         "%r = fork.magic %a : $T",
         "%r = tt.cat %a, %a : $T -> $W",
         "%r = tt.reshape %a allow_reorder : $T -> $T",
-        '%r = tt.elementwise_inline_asm "mov" {constraints = "=r,r", packed_element = 2 : i32, pure = true} %a : $T -> $T',
+        '%r = tt.elementwise_inline_asm "" {constraints = "", packed_element = 2 : i32, pure = true} %a : $T -> $T',
     ],
 )
 def test_erasure_proves_nothing_where_layouts_matter(body):

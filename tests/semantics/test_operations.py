@@ -31,7 +31,8 @@ def result(types, body, result_type, *args):
         ("arith.shrui", "i8", -8, 1, 124), ("arith.shli", "i8", 3, 7, -128), ("arith.maxui", "i8", -1, 5, -1),
         ("arith.minsi", "i1", 1, 0, 1), ("arith.xori", "index", 6, 3, 5), ("tt.mulhiui", "i32", -1, -1, -2),
         ("tt.mulhiui", "i64", -1, 4, 3), ("math.ipowi", "i32", -2, 5, -32), ("arith.addf", "f16", 2048, 1, 2048),
-        ("arith.addf", "bf16", 256, 3, 260), ("arith.mulf", "f16", 300, 300, math.inf), ("arith.remf", "f32", -7, 2, -1),
+        ("arith.addf", "bf16", 256, 3, 260), ("arith.mulf", "f16", 300, 300, math.inf),
+        ("arith.remf", "f32", -7, 2, -1),
         ("arith.maximumf", "f32", NAN, 1, NAN), ("arith.maxnumf", "f32", NAN, 1, 1), ("math.powf", "f64", 2, -2, 0.25),
         ("arith.minimumf", "f32", 2, -1, -1), ("arith.divf", "f32", -1, 0, -math.inf),
     ],
@@ -48,7 +49,8 @@ def test_binary_operations(name, type_, a, b, expected):
         ("arith.trunci %a : i32 to i1", 6, 0), ("arith.trunci %a : i32 to i4", 12, -4),
         ("arith.fptosi %a : f32 to i32", -2.75, -2), ("arith.uitofp %a : i8 to f32", -1, 255),
         ("arith.truncf %a : f32 to f16", 2051, 2052), ("arith.truncf %a toward_zero : f32 to f16", -2051, -2050),
-        ("arith.truncf %a upward : f32 to f16", 2048.5, 2050), ("arith.truncf %a downward : f32 to f16", -2048.5, -2050),
+        ("arith.truncf %a upward : f32 to f16", 2048.5, 2050),
+        ("arith.truncf %a downward : f32 to f16", -2048.5, -2050),
         ("arith.truncf %a : f32 to f8E5M2", 11, 12), ("tt.fp_to_fp %a, rounding = rtne : f32 -> f8E4M3FN", 1000, 448),
         ("arith.bitcast %a : f32 to i32", 1, 0x3F800000), ("arith.bitcast %a : i16 to f16", -0x4000, -2),
         ("math.round %a : f32", -2.5, -3), ("math.roundeven %a : f32", 2.5, 2), ("math.rsqrt %a : f32", 16, 0.25),
@@ -79,9 +81,7 @@ def test_comparisons(predicate, a, b, expected):
      ("__ocml_tanh_f32", math.tanh(0.5)), ("__nv_frcp_rn", 2), ("__nv_log1pf", math.log(1.5)), ("__nv_roundf", 1)],
 )  # fmt: skip
 def test_library_calls(symbol, expected):
-    body = (
-        f'%r = tt.extern_elementwise %a {{libname = "", libpath = "", pure = true, symbol = "{symbol}"}} : (f32) -> f32'
-    )
+    body = f'%r = tt.extern_elementwise %a {{pure = true, symbol = "{symbol}"}} : (f32) -> f32'
     assert result(["f32"], body, "f32", 0.5) == pytest.approx(expected)
     with pytest.raises(ll.Error, match=r"__nv_j1f, which has no semantics"):
         result(["f32"], body.replace(symbol, "__nv_j1f"), "f32", 0.5)
@@ -108,7 +108,8 @@ VECTORS = [
     ("%r = vector.constant_mask [1, 2] : vector<2x3xi1>", "vector<2x3xi1>", [[1, 1, 0], [0, 0, 0]]),
     ("%r = vector.step : vector<3xindex>", "vector<3xindex>", [0, 1, 2]),
     (
-        f"%r = vector.extract_strided_slice %a {{offsets = [0, 1], sizes = [2, 2], strides = [1, 1]}} : {M} to vector<2x2xi32>",
+        f"%r = vector.extract_strided_slice %a {{offsets = [0, 1], sizes = [2, 2], strides = [1, 1]}} "
+        f": {M} to vector<2x2xi32>",
         "vector<2x2xi32>", [[2, 3], [5, 6]],
     ),
     (
@@ -129,7 +130,8 @@ VIEW = "memref<2xi32, strided<[4], offset: 6>>"
 MEMREFS = [
     (f"%r = vector.transfer_read %a[%b, %b], %pad : {BUFFER}, {M}", M, [[10, 11, -1], [-1, -1, -1]]),
     (
-        f"%r = vector.transfer_read %a[%c0, %c1], %pad {{permutation_map = affine_map<(i, j) -> (j, i)>}} : {BUFFER}, {M}",
+        f"%r = vector.transfer_read %a[%c0, %c1], %pad {{permutation_map = affine_map<(i, j) -> (j, i)>}} "
+        f": {BUFFER}, {M}",
         M, [[1, 5, 9], [2, 6, 10]],
     ),
     (

@@ -73,20 +73,26 @@ def check_steps(
     """One verdict over the steps of a trace, each checked under its own `assumes`. The options are `check`'s."""
     settings, numbering, assumes = _options(**options), Numbering(), _listed(assumes)
     latest: list[Subject] = []
+    verdicts: list[Verdict] = []
 
     def subject(module: Module) -> Subject:
         if not latest or latest[0].module is not module:
             latest[:] = [Subject(module, numbering)]
         return latest[0]
 
-    verdicts = []
-    for step in steps:
-        verdicts.append(_check_step(step, subject, assumes, settings))
+    def report(*_: int) -> None:
+        """During a step too, so that the caller can pause or abandon a long one."""
         (progress or _silent)(len(verdicts), len(steps))
+
+    for step in steps:
+        verdicts.append(_check_step(step, subject, assumes, settings, report))
+        report()
     return _summary(steps, verdicts)
 
 
-def _check_step(step: Any, subject: Callable[[Module], Subject], assumes: tuple[Any, ...], options: Options) -> Verdict:
+def _check_step(
+    step: Any, subject: Callable[[Module], Subject], assumes: tuple[Any, ...], options: Options, progress: Progress
+) -> Verdict:
     try:
         if "llvm.func " in getattr(step, "text_before", "") and "tt.func " not in step.text_before:
             return LLVM  # a log's largest dumps need not be parsed to say so
@@ -94,7 +100,8 @@ def _check_step(step: Any, subject: Callable[[Module], Subject], assumes: tuple[
     except Error as error:
         return Verdict("unknown", f"the IR cannot be read: {error}")
     assumes = (*assumes, *step.assumes)
-    return compare_modules(before, after, assumes, replace(options, outside=options.outside and bool(assumes)), _silent)
+    options = replace(options, outside=options.outside and bool(assumes))
+    return compare_modules(before, after, assumes, options, progress)
 
 
 def _summary(steps: Sequence[Any], verdicts: Sequence[Verdict]) -> Verdict:

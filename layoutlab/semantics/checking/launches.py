@@ -133,7 +133,8 @@ class Launches:
         if is_unusual:
             near = [number + step for number in sorted(self._roles.constants) for step in (-1, 0, 1)]
             size = random.choice(roles).size
-            value = random.choice(random.choice(([0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1])))
+            edges = [0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1], range(4 * self._roles.widest)
+            value = random.choice(random.choice(edges))
         else:
             weights = [{"stride": 1, "trips": 24, "near": 1}.get(role.kind, 8) for role in roles]
             value = self._typical(random.choices(roles, weights)[0], number, random)

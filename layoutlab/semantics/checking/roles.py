@@ -49,6 +49,12 @@ def constant(value: Value) -> int | None:
     return int(number) if isinstance(number, int) else None
 
 
+def _steps(values: Iterable[Value]) -> list[int]:
+    """What is added to those of `values` that may be the counter of a loop made of `scf.while` or branches."""
+    adds = [user for value in values if not value.producer for user in value.users if user.name == "arith.addi"]
+    return [abs(step) for add in adds for step in map(constant, add.operands) if step]
+
+
 class Roles:
     """`widest` is the longest dimension of a tensor or vector, and `axes` those of the grid that are looked at."""
 
@@ -86,6 +92,8 @@ class Roles:
             self._give(op.operands, "limit", extent if extent > 1 else 0)
             for number in constants if extent == 1 else ():
                 self._give(op.operands, "near", number)
+            for step in _steps(op.operands) if extent == 1 else ():
+                self._give(op.operands, "trips", step)
         elif op.name in DIVISIONS:
             self._give(op.operands[1:], "limit", extent)
         elif op.name == "arith.muli" and (not constants or extent > 1):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from layoutlab.errors import Error, Unsupported
-from layoutlab.ir.core import Operation
+from layoutlab.ir.core import Block, Operation
 from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
@@ -99,12 +99,11 @@ class Trial:
         wanted = 6 * least if self.options.outside or self.steps < _CHEAP else least
         return count >= max(wanted, least if self.coverage[0].is_thorough() else 2 * least)
 
-    def _unreached(self) -> list[Operation]:
-        """The operations with a block that no run entered, and that is not the same on the other side."""
+    def _unreached(self) -> list[Block]:
+        """The blocks that no run entered, and that are not the same on the other side."""
         ours, theirs = (coverage.unreached() for coverage in self.coverage)
         old, new = self.before.subject.numbers, self.after.subject.numbers
-        blocks = unmatched(ours, old, map(new.__getitem__, theirs)) + unmatched(theirs, new, map(old.__getitem__, ours))
-        return [block.owner for block in blocks if block.owner]
+        return unmatched(ours, old, map(new.__getitem__, theirs)) + unmatched(theirs, new, map(old.__getitem__, ours))
 
     def _run(self, side: Side, launch: Launch, choices: Choices) -> Outcome:
         def spend(steps: int) -> None:
@@ -191,14 +190,21 @@ class Trial:
             return Verdict("unknown", self.useless.most_common(1)[0][0])
         runs = f"{len(self.useful)} runs agree" if len(self.useful) > 1 else "1 run agrees"
         if unreached := self._unreached():
-            where = unreached[0].title + (f" (line {unreached[0].place.line})" if unreached[0].place else "")
-            missed = f"{runs}, but none entered a changed part of {where}"
+            where = _part(unreached[0])
+            missed = f"{runs}, but none entered {where}, which the rewrite affects"
             if self.launches.scalars_vary or self.options.args is None:
-                return Verdict("unknown", f"{missed}; pass arguments that do")
-            return Verdict("tested", f"{missed} on the arguments given")
+                return Verdict("unknown", f"{missed}; pass arguments that reach it")
+            return Verdict("tested", f"on the arguments given, {missed}")
         conditions = " and ".join(map(str, self.assumes))
         scope = f", {'outside' if self.options.outside else 'under'} the condition {conditions}" if conditions else ""
         return Verdict("tested", f"{runs} on {self.elements:,} value{'s' * (self.elements > 1)}{scope}")
+
+
+def _part(block: Block) -> str:
+    place = next((op.place for op in (block.first, block.owner) if op and op.place), None)
+    return f"a block of {block.owner.title if block.owner else 'the function'}" + (
+        f" (line {place.line})" if place else ""
+    )
 
 
 def _described(difference: Difference) -> str:
