@@ -1,6 +1,7 @@
 """Every layout conversion of a kernel or of a log, costliest first."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -84,7 +85,8 @@ def examine(source: Module | Log, target: str | None = None, progress: Progress 
             progress(next(done), total)
 
     target_for(target, 1)
-    kernels = [_of_compilation(source, compilation, target, tick) for compilation in source.compilations]
+    parts = [part for compilation in source.compilations for part in _by_function(compilation)]
+    kernels = [_of_compilation(source, part, target, tick) for part in parts]
     if progress:
         progress(total, total)
     if all(kernel.module is None for kernel in kernels):
@@ -116,6 +118,16 @@ def _gpu(module: Module, stated: Any) -> Target:
     if not isinstance(lanes, int):  # a function that was dumped alone
         lanes = 64 if any("amd_mfma" in str(type_.encoding) for type_ in {v.type for v in module.values()}) else 32
     return target_for(f"cuda:{stated}" if isinstance(stated, int) else stated, lanes)
+
+
+def _by_function(compilation: Compilation) -> list[Compilation]:
+    """Where the log never shows the whole module, each function has a last dump of its own."""
+    if any(step.run.dump.whole for step in compilation.steps):
+        return [compilation]
+    steps = defaultdict(list)
+    for step in compilation.steps:
+        steps[str(step.run.dump.symbol)].append(step)
+    return [Compilation(*part) for part in steps.items()]
 
 
 def _final_dumps(compilation: Compilation) -> Iterator[tuple[int, Snapshot]]:

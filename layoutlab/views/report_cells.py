@@ -36,10 +36,16 @@ def loop(depth: int) -> str:
     return "no" if not depth else "yes" if depth == 1 else f"{depth} deep"
 
 
+def _looped(entry: Entry) -> str:
+    """A buffer that is filled once and read in a loop has its source line outside that loop."""
+    writes = [leg.loop_depth for leg in entry.legs if leg.writes]
+    return "reads" if entry.in_loop and writes and not any(writes) else loop(entry.loop_depth)
+
+
 def cells(entry: Entry) -> tuple[str, ...]:
     figures = map(figure, (entry.shared_bytes, entry.bank_conflicts, entry.cycles))
     kinds = entry.kind or "?", entry.triton or "?"
-    return where(entry), loop(entry.loop_depth), entry.tile, " → ".join(entry.route), *kinds, *figures
+    return where(entry), _looped(entry), entry.tile, " → ".join(entry.route), *kinds, *figures
 
 
 def history(entry: Entry) -> str | None:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 import layoutlab as ll
+from layoutlab.analysis.dump_text import function_of
 from tests.analysis.samples import CONVERT, LOAD, STORE, TRIP, dumps, early, kernel, lowered, opened
 from tests.oracles import ORACLES, files, needs_oracles
 
@@ -210,3 +211,9 @@ def test_a_recorded_log_reports_what_its_ttgir_does(path):
         (e.route, e.cause, e.in_loop) for e in from_ir.entries
     ]
     assert all(entry.introduced_by for entry in from_log.entries)
+
+
+def test_a_log_of_functions_alone_reports_on_each():
+    header = "// -----// IR Dump After CSE (cse) //----- //\n"
+    log = opened("".join(header + function_of(kernel(name=name), name) for name in ("f", "g")))
+    assert [(entry.function, entry.kind) for entry in ll.conversions(log)] == [("f", "shared"), ("g", "shared")]

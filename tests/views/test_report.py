@@ -87,3 +87,8 @@ def test_saving(tmp_path):
     for path, message in ((tmp_path / "r.png", "saved as .html or .json"), (tmp_path / "no" / "r.json", "can't write")):
         with pytest.raises(ll.Error, match=message):
             report.save(path)
+
+
+def test_a_buffer_that_is_only_read_in_the_loop():
+    text = str(ll.conversions(ll.example("attention.ttgir")))
+    assert re.search(r"kernels.py:115 +reads ", text) and re.search(r"kernels.py:121 +yes ", text)
