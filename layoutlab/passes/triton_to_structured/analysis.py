@@ -133,7 +133,7 @@ class Analysis:
                 self.facts[value] = leaf(value)
             elif is_scalar_pointer(value.type):
                 self.facts[value] = State.filled((), ZERO, value)
-            elif is_mask(value.type) or sum(state_size(value.type)):
+            elif is_mask(value.type) or any(state_size(value.type)):
                 self.facts[value] = cause
 
     def _results(self, op: Operation) -> None:
