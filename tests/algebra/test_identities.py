@@ -244,6 +244,7 @@ def test_llvm_15s_route_is_refuted():
     source, target = contraction("km,kn->mn"), contraction("mk,nk->mn")
     route = Route(source, target, (Operand("A", (1, 0)), Operand("B", (0, 1)), Operand("C", (0, 1))))
     assert route.prove().status == "differs"
+    assert "X is A transposed: X[m, k] = A[k, m]" in str(route.prove())
 
 
 def test_swap_invariance():

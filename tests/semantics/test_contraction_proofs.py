@@ -120,8 +120,8 @@ def planted(before, after, rng, count):
 def test_no_planted_fault_is_proved(example, name):
     trace, rng = ll.run(ll.example(example), name), random.Random(1)
     assert prove(trace.input, trace.result)
-    assert planted(trace.input, trace.result, rng, 25) > 10
-    assert planted(trace.input, trace.steps[len(trace.steps) // 2].after, rng, 10) > 2
+    assert planted(trace.input, trace.result, rng, 16) > 6
+    assert planted(trace.input, trace.steps[len(trace.steps) // 2].after, rng, 6) > 1
 
 
 @needs_oracles

@@ -11,7 +11,7 @@ A route is worked out from where each index stands, and its proof is a separate 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -39,6 +39,10 @@ class Operand(NamedTuple):
     @property
     def is_transposed(self) -> bool:
         return list(self.order) != sorted(self.order)
+
+    def entry(self, at: Sequence[Any]) -> Any:
+        own = tuple(at[self.order.index(axis)] for axis in range(len(self.order)))
+        return sympy.IndexedBase(self.name)[own] if own else sympy.Symbol(self.name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,12 +112,7 @@ class Contraction:
         taken = {index.name for index in at}
         summed = {k: sympy.Dummy(k, integer=True) if k in taken else index_named(k) for k in self.k}
         index = dict(zip(self.acc, at, strict=True)) | summed
-        a, b, c = (
-            sympy.IndexedBase(name)[tuple(index[indices[order.index(axis)]] for axis in range(len(order)))]
-            if order
-            else sympy.Symbol(name)
-            for (name, order), indices in zip(operands, self.maps, strict=True)
-        )
+        a, b, c = (each.entry([index[i] for i in indices]) for each, indices in zip(operands, self.maps, strict=True))
         limits = [(summed[k], 0, (sizes[k] if sizes else size_named(k)) - 1) for k in self.k]
         return (sympy.Sum(a * b, *limits) if limits else a * b) + c
 
@@ -204,7 +203,19 @@ class Route:
         left = self.source.index_form.rhs
         ends = zip(self.target.k, self._summed_by_target(), strict=True)
         sizes = {theirs: size_named(ours) for theirs, ours in ends}
-        return prove_equal(left, self.target.entry(at, self.operands, sizes))
+        proof = prove_equal(left, self.target.entry(at, self.operands, sizes))
+        return replace(proof, steps={**self._substitution(at, sizes), **proof.steps})
+
+    def _substitution(self, at: Sequence[Any], sizes: Mapping[str, Any]) -> dict[str, Any]:
+        """How the right side comes about: the target's sum of X, Y and Z, and what each of those is."""
+        fresh = [Operand(name, tuple(sorted(old.order))) for name, old in zip("XYZ", self.operands, strict=True)]
+        steps = {"the right, from X, Y and Z": self.target.entry(at, fresh, sizes)}
+        for new, old, indices in zip(fresh, self.operands, self.target.maps, strict=True):
+            own = list(map(index_named, indices))
+            steps[f"{new.name} is {old.name}{' transposed' * old.is_transposed}"] = sympy.Eq(
+                new.entry(own), old.entry(own), evaluate=False
+            )
+        return steps
 
     def _summed_by_target(self) -> list[str]:
         """The source's index on the dimension that each of the target's sums runs along."""

@@ -43,9 +43,11 @@ class Proof:
         lines += [f"  {caption}: {plain(expr)}" for caption, expr in self.steps.items()]
         return "\n".join([*lines, f"{self.status}: {self.reason}"])
 
-    def _repr_latex_(self) -> str:
+    def _repr_latex_(self) -> str | None:
+        if self.status == "unknown":
+            return None  # the text has the reason
         latex = _Latex().doprint
-        sign = {"proved": "=", "differs": r"\neq", "unknown": r"\overset{?}{=}"}[self.status]
+        sign = "=" if self else r"\neq"
         rows = [(rf"\textbf{{{self.status}}}", f"{latex(self.left)} {sign} {latex(self.right)}")]
         rows += [(rf"\text{{{caption}}}", latex(expr)) for caption, expr in self.steps.items()]
         if found := self.counterexample:
@@ -79,6 +81,9 @@ class _Text(StrPrinter):
     def _print_Transpose(self, expr: Any) -> str:
         return f"{self._operand(expr.arg)}.T"
 
+    def _print_Equality(self, expr: Any) -> str:
+        return f"{self._print(expr.lhs)} = {self._print(expr.rhs)}"
+
     def _print_Trace(self, expr: Any) -> str:
         return f"trace({self._print(expr.arg)})"
 
@@ -92,6 +97,9 @@ class _Latex(LatexPrinter):
         body = self._print(expr.function)
         body = rf"\left({body}\right)" if expr.function.is_Add else body
         return rf"\sum_{{{', '.join(map(self._print, expr.variables))}}} {body}"
+
+    def _print_MatAdd(self, expr: Any) -> str:
+        return self._print_Add(expr, order="none")
 
     def _print_Delta(self, expr: Any, exp: Any = None) -> str:
         return self._print_KroneckerDelta(expr, exp)

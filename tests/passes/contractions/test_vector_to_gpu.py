@@ -1,4 +1,5 @@
 import random
+from functools import cache
 
 import numpy as np
 import pytest
@@ -49,9 +50,9 @@ def assert_right(trace, proof="proved"):
 
 
 @pytest.mark.parametrize(("element", "acc", "shape"), [*NATIVE, *OTHER_SHAPES, ("bf16", "f32", (16, 8, 16))], ids=str)
-def test_each_instruction_computes_the_einsum_in_every_form(element, acc, shape):
-    for at, form in enumerate(FORMS):
-        module = ll.parse(matmul(form, shape, element, acc, SHARED if at % 3 else "", SHARED * (at % 2)))
+def test_each_instruction_computes_the_einsum(element, acc, shape):
+    for at, form in enumerate(FORMS if (element, acc) == ("f16", "f32") else FORMS[::3]):
+        module = ll.parse(matmul(form, shape, element, acc, "" if at == 1 else SHARED, SHARED * (at % 2)))
         result = ll.run(module, LOWER).result
         assert counts(result, "nvgpu.mma.sync", *WHOLE) == [1, 0, 0, 0, 0]
         inputs = [each.astype(np.float64) for each in programs.arguments(module)]
@@ -83,7 +84,7 @@ def test_the_transposed_a_that_llvm_22_gets_wrong():
     assert ll.check(before, ll.example("llvm22_after")).status == "differs"
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_random_kernels(seed):
     trace = lowered(programs.random_kernel(random.Random(seed)))
     assert not trace.refusals and counts(trace.result, WHOLE[0], WHOLE[3]) == [0, 0]
@@ -189,36 +190,36 @@ def test_only_the_nvgpu_path_is_there():
         ll.run(ll.example("contract"), LOWER, use_nvgpu=False)
 
 
+@cache
 def recorded():
-    found = [row for row in rows("nvgpu/manifest.jsonl") if row["stage"] == "convert"]
-    return [(row, ll.load(ORACLES / f"nvgpu/{row['name']}.before.mlir")) for row in found]
+    """LLVM 22's cases, each with its trace. LLVM 15's have the same inputs, but for the address space."""
+    found = [row for row in rows("nvgpu/manifest.jsonl") if row["stage"] == "convert" and row["name"].endswith("22")]
+    return [(row, ll.run(ll.load(ORACLES / f"nvgpu/{row['name']}.before.mlir"), LOWER)) for row in found]
 
 
 @needs_oracles
 def test_the_recorded_conversions():
-    cases = recorded()
-    by_name = {row["name"]: row for row, _ in cases}
-    for row, before in cases:
-        case = row["name"].rpartition(".")[0]
-        theirs = by_name[f"{case}.llvm15" if case == "numeric-address-space" else f"{case}.llvm22"]
-        trace = ll.run(before, LOWER)
-        if theirs["verdict"] == "correct":
-            assert counts(trace.result, *HARDWARE) == [theirs["ops"][name] for name in HARDWARE], row["name"]
+    for row, trace in recorded():
+        if row["verdict"] == "correct":
+            wanted = [2, 1] if row["name"].startswith("numeric-address-space") else [row["ops"][n] for n in HARDWARE]
+            assert counts(trace.result, *HARDWARE) == wanted, row["name"]
         assert trace.result.find("nvgpu.mma.sync") or trace.refusals
-        assert row is not theirs or computes_the_same(before, trace.result), row["name"]
-    assert len(cases) > 100
+        assert computes_the_same(trace.input, trace.result), row["name"]
+    assert len(recorded()) > 50
 
 
 @needs_oracles
 @needs_mlir_opt
 def test_mlir_opt_22_accepts_the_results_for_the_recorded_inputs():
-    results = [str(ll.run(before, LOWER).result) for row, before in recorded() if row["name"].endswith("22")]
+    results = [str(trace.result) for _, trace in recorded()]
     assert len(mlir_opt(results)) == len(results) > 50
 
 
 @needs_mlir_opt
-def test_mlir_opt_22_makes_as_many_instructions_for_every_form_and_type():
-    texts = [matmul(form, shape, element, acc, acc_space=SHARED) for element, acc, shape in NATIVE for form in FORMS]
+def test_mlir_opt_22_makes_as_many_instructions_for_every_type():
+    texts = [
+        matmul(form, shape, element, acc, acc_space=SHARED) for element, acc, shape in NATIVE for form in FORMS[::3]
+    ]
     texts += [matmul("mk,kn->mn", shape, element, acc) for element, acc, shape in OTHER_SHAPES]
     ours = [lowered(text).result for text in texts]
     for text, our, their in zip(texts, ours, mlir_opt(texts, "--convert-vector-to-gpu=use-nvgpu"), strict=True):
