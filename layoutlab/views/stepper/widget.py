@@ -36,12 +36,12 @@ class Stepper(anywidget.AnyWidget):
     _page = traitlets.Dict().tag(sync=True)
 
     def __init__(self, trace: Trace, *, check: bool, form: Form | None = None, own: Module | None = None) -> None:
-        super().__init__()
         self._check, self._own = check, own
         self._serial = 0
         self._verdicts = Verdicts({}, self._tell)
         self._form = form.for_browser(own is not None) if form else {}
         self._open(trace)
+        super().__init__()  # last, since the browser may draw the widget as soon as it hears of it
         self.on_msg(self._answer)
 
     @property

@@ -26,7 +26,8 @@ class CodeView {
       for (const side of mark in this.aliases ? [mark] : ["-", "+"]) this.aliases[side].set(runs[0][1], definition);
     }
     this.nodes = new Map();
-    fill(this.node, this.stretches().map(({ near, rows }) => (near ? rows.map((row) => this.row(row)) : this.fold(rows))));
+    const draw = ({ near, rows }) => (near ? rows.map((row) => this.row(row)) : this.fold(rows));
+    fill(this.node, this.stretches().map(draw));
     this.scrollToChanges();
     this.light();
   }

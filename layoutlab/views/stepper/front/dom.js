@@ -59,6 +59,10 @@ class Requests {
     if (!this.sent) this.next();
   }
 
+  has(kind) {
+    return this.sent === kind || this.waiting.has(kind);
+  }
+
   next() {
     const [kind, details] = this.waiting.entries().next().value ?? [null];
     this.sent = kind;

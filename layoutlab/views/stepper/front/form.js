@@ -27,12 +27,15 @@ class FormView {
 
   draw() {
     const { form } = this;
-    const source = select("IR", form.sources, form.source, () => this.change(() => (form.source = source.value)));
+    const shown = JSON.stringify([form.source, form.passes, form.options.map(({ name }) => name)]);
+    if (shown === this.shown) return; // someone may be typing
+    this.shown = shown;
+    const source = select("IR", form.sources, form.source, () => this.change(() => (this.form.source = source.value)));
     const add = select("Add a pass", ["add a pass…", ...form.known], "add a pass…", () =>
-      this.changePasses(() => form.passes.push(add.value)),
+      this.changePasses(() => this.form.passes.push(add.value)),
     );
     const passes = form.passes.map((name, at) => {
-      const onclick = () => this.changePasses(() => form.passes.splice(at, 1));
+      const onclick = () => this.changePasses(() => this.form.passes.splice(at, 1));
       return make("span.chip", {}, name, make("button", { "aria-label": `Remove ${name}`, onclick }, "×"));
     });
     const options = form.options.map((option) => this.option(option));
@@ -49,10 +52,12 @@ class FormView {
   option({ name, hint, choices }) {
     const oninput = (event) => (this.options[name] = event.target.value);
     const onchange = (event) => (oninput(event), this.submit());
+    const onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), onchange(event));
     const value = this.options[name];
+    const properties = { "aria-label": name, placeholder: hint, value, size: 10, spellcheck: false };
     const input = choices.length
       ? select(name, choices, value.toLowerCase() || hint, onchange)
-      : make("input", { "aria-label": name, placeholder: hint, value, size: 10, spellcheck: false, oninput, onchange });
+      : make("input", { ...properties, oninput, onchange, onkeydown });
     return make("label", {}, name, input);
   }
 

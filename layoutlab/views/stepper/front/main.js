@@ -70,6 +70,7 @@ class StepperView {
 
   go(key) {
     this.point(key);
+    this.wanted = JSON.stringify(key);
     this.requests.waiting.delete("value");
     clearTimeout(this.settling);
     this.requests.ask("page", key);
@@ -108,8 +109,8 @@ class StepperView {
   update() {
     const [form, outline, page] = STATE.map((key) => this.model.get(key));
     const drawn = this.drawn ?? {};
-    this.drawn = { form, outline, page };
-    if (form !== drawn.form && !this.requests.waiting.has("run")) this.form.show(form);
+    this.drawn = { form: this.requests.has("run") ? drawn.form : form, outline, page };
+    if (this.drawn.form !== drawn.form) this.form.show(form);
     if (outline.trace !== drawn.outline?.trace) this.showOutline(outline);
     if (page.turn !== drawn.page?.turn) this.showPage(page);
     this.showVerdicts();
@@ -144,7 +145,7 @@ class StepperView {
     this.code.lit = [];
     this.code.show(scene, focus);
     this.panel.node.classList.add("lls-stale");
-    if (this.requests.waiting.has("page")) return;
+    if (this.requests.has("page") && JSON.stringify(key) !== this.wanted) return;
     this.point(key);
     clearTimeout(this.settling);
     this.settling = setTimeout(() => this.askForValue(), SETTLE_MS);
@@ -158,23 +159,26 @@ class StepperView {
   }
 
   showVerdicts() {
-    const { checks } = this.drawn.outline;
-    const { status, text } = this.verdicts.get(this.page.key.step) ?? { status: checks ? "checking" : "" };
-    if (this.shownVerdict !== `${this.page.turn} ${status}`) {
-      this.shownVerdict = `${this.page.turn} ${status}`;
-      this.verdict.hidden = !this.page.key.step || !status;
-      fill(this.verdict, status && make(`span.badge.${status}`, {}, `${MARKS[status]} ${status}`), make("span", {}, text));
+    const { key, turn } = this.page;
+    const { status, text } = this.verdicts.get(key.step) ?? { status: this.drawn.outline.checks ? "checking" : "" };
+    if (this.shownVerdict !== `${turn} ${status}`) {
+      this.shownVerdict = `${turn} ${status}`;
+      this.verdict.hidden = !key.step || !status;
+      const badge = status && make(`span.badge.${status}`, {}, `${MARKS[status]} ${status}`);
+      fill(this.verdict, badge, make("span", {}, text));
     }
-    const statuses = [...this.verdicts.values()].map((verdict) => verdict.status);
-    const badges = ["proved", "tested", "unknown", "differs"].map((kind) => {
-      const number = statuses.filter((other) => other === kind).length;
-      const onclick = () => this.go({ step: this.steps.find((s) => this.verdicts.get(s.number)?.status === kind).number });
-      const label = `Go to the first step whose verdict is ${kind}`;
-      return number > 0 && make(`button.badge.${kind}`, { "aria-label": label, title: label, onclick }, `${number} ${kind}`);
-    });
-    const left = this.steps.length - 1 - statuses.length;
-    const check = make("button", { "aria-label": "Check all steps", onclick: () => this.requests.ask("check") }, "Check all");
-    keepingFocus(this.tally, () => fill(this.tally, badges, left > 0 && check));
+    const onclick = () => this.requests.ask("check");
+    const someLeft = this.verdicts.size < this.steps.length - 1;
+    const check = someLeft && make("button", { "aria-label": "Check all steps", onclick }, "Check all");
+    const counts = ["proved", "tested", "unknown", "differs"].map((kind) => this.count(kind));
+    keepingFocus(this.tally, () => fill(this.tally, counts, check));
+  }
+
+  count(status) {
+    const found = this.steps.filter(({ number }) => this.verdicts.get(number)?.status === status);
+    const label = `Go to the first step whose verdict is ${status}`;
+    const properties = { "aria-label": label, title: label, onclick: () => this.go({ step: found[0].number }) };
+    return found.length > 0 && make(`button.badge.${status}`, properties, `${found.length} ${status}`);
   }
 
   receive({ done, problem, panel, trace, verdicts }) {
@@ -182,6 +186,7 @@ class StepperView {
       if (problem || done === "run" || (done === "page" && this.failed !== "run")) this.complain(done, problem);
       if (done === "value") this.showPanel(problem ? {} : panel);
       if (done === this.requests.sent) this.requests.next();
+      if (done === "run") this.update();
     } else if (trace === this.drawn.outline.trace) {
       for (const [number, verdict] of Object.entries(verdicts)) {
         if (verdict.status === "checking" && this.verdicts.has(+number)) continue;

@@ -1,7 +1,10 @@
+const COLORS = ["lane", "warp", "register"];
+
 /** The chosen value: a card for before and one for after. */
 class PanelView {
   constructor(ask) {
     this.ask = ask;
+    this.inputs = new Map();
     this.look = { color: "lane", large: false, symbols: {} };
     this.node = make("div.panel", { role: "region", "aria-label": "The chosen value" });
   }
@@ -15,7 +18,7 @@ class PanelView {
   parts({ name, origin, siblings, followed, cards, remark, large }) {
     const button = (label, text, onclick) => make("button", { "aria-label": label, title: label, onclick }, text);
     const restyle = (change) => (Object.assign(this.look, change), this.ask());
-    const color = select("Colour by", ["lane", "warp", "register"], this.look.color, () => restyle({ color: color.value }));
+    const color = select("Colour by", COLORS, this.look.color, () => restyle({ color: color.value }));
     const head = make(
       "div.head",
       {},
@@ -36,11 +39,15 @@ class PanelView {
     ];
   }
 
+  /** The same input each time, so that a redrawn panel leaves the caret where it was. */
   number(symbol) {
-    const { symbols } = this.look;
-    const oninput = ({ target }) => (symbols[symbol] = target.value === "" ? undefined : target.valueAsNumber);
-    const properties = { type: "number", "aria-label": symbol, value: symbols[symbol] ?? "", oninput };
-    return make("label", {}, symbol, make("input", { ...properties, onchange: () => this.ask() }));
+    const oninput = ({ target }) => {
+      this.look.symbols[symbol] = target.value === "" ? undefined : target.valueAsNumber;
+      this.ask();
+    };
+    const properties = { type: "number", "aria-label": symbol, oninput };
+    if (!this.inputs.has(symbol)) this.inputs.set(symbol, make("input", properties));
+    return make("label", {}, symbol, this.inputs.get(symbol));
   }
 
   card({ title, type, formula, state, symbols = [], notes, png, width, alt }) {
