@@ -37,6 +37,10 @@ def test_pasting_parameters_errors_keys_and_themes(lab, page):
     output.get_by_label("Element type").select_option("f16")
     expect(output.locator(".llx-cost")).to_contain_text("1 wavefront, conflict-free")
 
+    output.get_by_label("Load or store").press("ArrowDown")
+    expect(output.locator(".llx-note").first).to_contain_text("1 store of 4 bytes")
+    expect(output.get_by_label("Load or store")).to_be_focused()
+
     canvas(output, "Tensor").focus()
     for key in ("Home", "ArrowDown", "d", "d", "ArrowRight"):  # outside the explorer, these would delete the cell
         page.keyboard.press(key)

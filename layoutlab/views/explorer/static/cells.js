@@ -22,7 +22,8 @@ export class Cells {
     this.stretches = this.ofSlots;
     this.marks = this.#marks();
     this.regions = this.#regions();
-    this.gathered = new Uint8Array(this.cells.length);
+    this.inOrder = this.cells.every((cell, position) => cell === position);
+    this.gathered = new Uint8Array(this.inOrder ? 0 : this.cells.length);
     this.colour(this.tint);
   }
 
@@ -100,6 +101,7 @@ export class Cells {
   levels(focus) {
     const { cells, gathered } = this;
     const levels = this.ofSlots ? focus.slots[this.side] : focus.elements;
+    if (this.inOrder) return levels;
     for (let at = 0; at < cells.length; at++) gathered[at] = cells[at] < 0 ? 0 : levels[cells[at]];
     return gathered;
   }

@@ -9,8 +9,9 @@ class Explorer {
     const pasted = reply.fields.texts.some((text, number) => text && !reply.objects[number]);
     this.form = new Form(reply.fields, send, Boolean(send) && pasted);
     this.place = make("");
-    // The attribute keeps JupyterLab's own shortcuts off the keys that are pressed in here.
-    this.node = make(".explorer", { "data-lm-suppress-shortcuts": "true" }, this.form.node, this.place);
+    // JupyterLab keeps its own shortcuts off an element only if the very one that has the focus says so.
+    const onfocusin = ({ target }) => (target.dataset.lmSuppressShortcuts = "true");
+    this.node = make(".explorer", { onfocusin }, this.form.node, this.place);
     parent.append(this.node);
     this.answer(reply);
   }

@@ -1,11 +1,11 @@
-// Drawing a pane's cells, with the figures' marks. Rules and fading erase rather than paint, so the page shows through
-// and the same drawing suits a light and a dark theme.
+// Drawing a pane's cells, with the figures' marks, and the rings round what is pointed at.
 import { CORNER, CROSS, FRAME } from "./cells.js";
-import { LIT, RINGED } from "./focus.js";
+import { RINGED } from "./focus.js";
 
 const INK = "#1a1a1a";
 const RED = "#b00020";
-const VEIL = 0xc8000000;
+const STRIPE = 0xc8000000;
+const VEIL = 0x90000000;
 const SYMBOL_PIXELS = 12; // the smallest cell that takes a symbol; smaller ones get an overlay
 const SMALLEST_FONT = 8;
 const LETTER_WIDTH = 0.58;
@@ -38,10 +38,13 @@ function snapped(axis, cell) {
 
 function paintRules(context, { across, down }) {
   const rule = 1 / devicePixelRatio;
+  context.save();
+  Object.assign(context, { fillStyle: "#ffffffd0", globalCompositeOperation: "source-atop" });
   for (let column = across.first + 1; column < across.end; column++) {
-    context.clearRect(snapped(across, column), 0, rule, down.length);
+    context.fillRect(snapped(across, column), 0, rule, down.length);
   }
-  for (let row = down.first + 1; row < down.end; row++) context.clearRect(0, snapped(down, row), across.length, rule);
+  for (let row = down.first + 1; row < down.end; row++) context.fillRect(0, snapped(down, row), across.length, rule);
+  context.restore();
 }
 
 function paintSymbols(context, marks, viewport, side) {
@@ -75,10 +78,10 @@ function paintOverlays(context, marks, raster, marked) {
     layer.setTransform(context.getTransform());
     layer.fillStyle = layer.createPattern(stripes.canvas, "repeat");
     layer.fillRect(0, 0, layer.canvas.width, layer.canvas.height);
-    raster.mask(marks, CORNER, VEIL, 0).drawOn(layer, "destination-in");
+    raster.mask(marks, CORNER, STRIPE, 0).drawOn(layer, "destination-in");
     context.drawImage(layer.canvas, 0, 0, ...raster.viewport.axes.map((axis) => axis.length));
   }
-  if (marked[FRAME] === "some") raster.mask(marks, FRAME, 0, 0x90000000).drawOn(context, "destination-out");
+  if (marked[FRAME] === "some") raster.mask(marks, FRAME, 0, VEIL).drawOn(context, "destination-out");
 }
 
 function paintBorders(context, cells, viewport, side) {
@@ -141,10 +144,8 @@ function paintLabels(context, cells, viewport) {
   return wording;
 }
 
-export function paintFocus(context, levels, fades, raster) {
-  if (fades) raster.mask(levels, LIT | RINGED, 0, VEIL).drawOn(context, "destination-out");
-  const { viewport } = raster;
-  const [width, height] = viewport.axes.map((axis) => Math.max(axis.cell, 9));
+export function paintRings(context, levels, viewport) {
+  const [width, height] = viewport.axes.map((axis) => Math.max(axis.cell + 2, 10));
   const rings = new Path2D();
   for (let at = levels.indexOf(RINGED), left = MOST_RINGS; at >= 0 && left; at = levels.indexOf(RINGED, at + 1)) {
     const [x, y] = viewport.corner(at);
@@ -152,6 +153,6 @@ export function paintFocus(context, levels, fades, raster) {
     rings.rect(x + (viewport.across.cell - width) / 2, y + (viewport.down.cell - height) / 2, width, height);
     left--;
   }
-  stroke(context, rings, { strokeStyle: "#ffffff", lineWidth: 5 });
-  stroke(context, rings, { strokeStyle: INK, lineWidth: 2.5 });
+  stroke(context, rings, { strokeStyle: "#ffffff", lineWidth: 5.5 });
+  stroke(context, rings, { strokeStyle: INK, lineWidth: 3 });
 }

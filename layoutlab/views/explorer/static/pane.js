@@ -4,7 +4,8 @@ import { button, make, menu } from "./dom.js";
 import { LIT, RINGED, onGroup, where } from "./focus.js";
 import { listen } from "./gestures.js";
 import { legend, markedCells, swatches } from "./key.js";
-import { paintCells, paintFocus } from "./paint.js";
+import { paintCells, paintRings } from "./paint.js";
+import { Picture } from "./picture.js";
 import { Raster } from "./raster.js";
 import { Rulers } from "./rulers.js";
 
@@ -17,7 +18,6 @@ export class Pane {
     Object.assign(this, { stage, cells, viewport, height, marked: markedCells(cells) });
     const label = `${cells.title}: ${cells.meaning}. Arrow keys move, plus and minus zoom.`;
     this.canvas = make("canvas", { tabindex: 0, role: "application", "aria-label": label });
-    this.picture = document.createElement("canvas");
     const pointAtBand = (event, band) => this.#pointAtBand(event, band);
     this.rulers = [
       new Rulers(cells.across, viewport.across, false, pointAtBand),
@@ -97,14 +97,15 @@ export class Pane {
 
   draw() {
     const [width, height] = this.viewport.axes.map((axis) => axis.length);
-    for (const canvas of [this.canvas, this.picture]) {
-      [canvas.width, canvas.height] = [width, height].map((length) => Math.ceil(length * devicePixelRatio));
-      canvas.getContext("2d").scale(canvas.width / width, canvas.height / height);
-    }
+    const { canvas } = this;
+    const context = canvas.getContext("2d", { willReadFrequently: true });
+    [canvas.width, canvas.height] = [width, height].map((length) => Math.ceil(length * devicePixelRatio));
+    context.scale(canvas.width / width, canvas.height / height);
     Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
     this.canvas.classList.toggle("llx-zoomed", this.viewport.zoom > 1);
     this.raster = new Raster(this.viewport);
-    const painted = paintCells(this.picture.getContext("2d"), this.cells, this.raster, this.marked);
+    const painted = paintCells(context, this.cells, this.raster, this.marked);
+    this.picture = new Picture(context, this.raster);
     this.legend.replaceChildren(...legend(this.cells, this.marked, painted, this.raster));
     for (const rulers of this.rulers) rulers.draw();
   }
@@ -121,10 +122,9 @@ export class Pane {
 
   drawFocus(focus) {
     if (!this.raster) return;
-    const context = this.canvas.getContext("2d");
-    const [width, height] = this.viewport.axes.map((axis) => axis.length);
-    context.clearRect(0, 0, width, height);
-    context.drawImage(this.picture, 0, 0, width, height);
-    paintFocus(context, this.cells.levels(focus), this.cells.fades(focus), this.raster);
+    const levels = this.cells.levels(focus);
+    if (this.cells.fades(focus)) this.picture.showLit(levels);
+    else this.picture.showWhole();
+    paintRings(this.picture.context, levels, this.viewport);
   }
 }

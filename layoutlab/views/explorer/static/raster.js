@@ -53,7 +53,7 @@ export class Raster {
   }
 
   drawOn(context, operation = "source-over") {
-    this.canvas.getContext("2d").putImageData(this.image, 0, 0);
+    this.canvas.getContext("2d", { willReadFrequently: true }).putImageData(this.image, 0, 0);
     const [x, y] = this.viewport.axes.map((axis) => (axis.first - axis.start) * axis.cell);
     const [width, height] = this.viewport.axes.map((axis) => (axis.end - axis.first) * axis.cell);
     context.save();

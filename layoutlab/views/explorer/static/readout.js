@@ -4,7 +4,7 @@ import { where } from "./focus.js";
 import { unravel } from "./side.js";
 import { coordinate, listing, slotWords, slotsWords } from "./wording.js";
 
-const MOST_ELEMENTS_NAMED = 16;
+const MOST_ELEMENTS_NAMED = 10;
 const HINT = "Point at a cell, a ruler or a colour. Click to hold it, drag to pan, Ctrl and the wheel to zoom.";
 
 export function readout(scene, focus, access) {
@@ -25,7 +25,11 @@ function sideReadout(scene, side, number, focus) {
   const holders = focus.element >= 0 ? side.holders(focus.element) : [];
   const slot = focus.side === number ? focus.slot : holders[0];
   const words =
-    slot !== undefined ? slotWords(side, slot) + place(scene, number, slot) : focus.element >= 0 ? "held by nobody" : "";
+    slot !== undefined
+      ? slotWords(side, slot) + place(scene, number, slot)
+      : focus.element >= 0
+        ? "held by nobody"
+        : "";
   return make(
     ".side",
     {},
@@ -65,7 +69,7 @@ function formulas(scene, side, slot) {
 
 function groupDetail(scene, { group, elements, side, slot }) {
   if (!group) return "";
-  const lit = where(elements, Boolean);
+  const lit = where(elements, (level) => level > 0);
   const named = lit.slice(0, MOST_ELEMENTS_NAMED).map((element) => coordinate(scene, element));
   const list = `${counted(lit.length, "element")}${lit.length ? ": " : "."}${named.join(" ")}`;
   const thread = () =>

@@ -45,7 +45,7 @@ export class Rulers {
     const { axis, upright } = this;
     this.node.style[upright ? "height" : "width"] = `${axis.length}px`;
     this.rulers.forEach((ruler, depth) => {
-      const needed = upright ? LINE : this.#widest(ruler);
+      const needed = upright ? LINE : this.#widest(ruler) + 3;
       const every = 2 ** Math.max(0, Math.ceil(Math.log2(needed / (ruler.span * axis.cell))));
       const ticks = [];
       for (let band = Math.floor(axis.first / ruler.span); band * ruler.span < axis.end; band++) {

@@ -11,6 +11,7 @@ import { Viewport } from "./viewport.js";
 import { Wavefronts } from "./wavefronts.js";
 
 const HEIGHT = 416;
+const TALLEST_RESERVED = 260; // for the readout
 const LABELLED = 44; // pixels of a cell with room for any label
 const DISTINCT = 6; // and of one that can be pointed at
 
@@ -48,7 +49,7 @@ export class Stage {
     const wavefronts = new Wavefronts(scene);
     return [
       ...panes,
-      new Pane(this, wavefronts, new Viewport(wavefronts), Math.min(Math.max(96, 14 * wavefronts.rows), HEIGHT)),
+      new Pane(this, wavefronts, new Viewport(wavefronts), Math.min(Math.max(96, 18 * wavefronts.rows), HEIGHT)),
     ];
   }
 
@@ -195,7 +196,7 @@ export class Stage {
       ...readout(this.scene, focus, access !== undefined && `Access ${access} moves it${hint}.`),
     );
     // It only grows, so that what lies below doesn't jump about under the pointer.
-    this.readout.style.minHeight = `${this.readout.offsetHeight}px`;
+    this.readout.style.minHeight = `${Math.min(this.readout.offsetHeight, TALLEST_RESERVED)}px`;
   }
 
   close() {
