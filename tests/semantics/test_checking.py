@@ -195,6 +195,15 @@ def test_faults_that_need_unusual_inputs():
     assert status(mapping("%r = math.floor %v : $F"), mapping("%r = math.ceil %v : $F")) == "differs"
 
 
+def test_a_term_that_a_saturated_softmax_would_hide():
+    before = ll.example("attention.ttgir")
+    (loop,) = before.find("scf.for")
+    head = str(before).partition(" = scf.for")[0].rpartition("\n")[2] + " = scf.for"
+    longer = f"%one = arith.constant 1 : i32\n%more = arith.addi {loop.operands[1]}, %one : i32\n{head}"
+    after = ll.parse(str(before).replace(head, longer).replace(f"to {loop.operands[1]} step", "to %more step"))
+    assert status(before, after) == "differs"
+
+
 def test_a_wait_that_comes_too_early_differs_and_a_lost_barrier_is_unknown():
     pipelined = ll.example("matmul.ttgir")
     assert "undefined" in ll.check(pipelined, edited(pipelined, "num = 2", "num = 4")).reason

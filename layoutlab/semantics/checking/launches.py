@@ -22,8 +22,11 @@ from layoutlab.semantics.execution.pointers import BlockPointer, advanced, point
 TYPICAL_RUNS = 4
 """After these, some scalars are 0, 1, negative or next to one of the function's constants."""
 
-_DATA = ((0, 7, 1), (-4, 4, 1), (1, 13, 4), (-6, 6, 4), (-1, 2, 1), (-40, 40, 8))
-"""For one run after another: the least and the greatest integer, and what they are divided by to make floats."""
+_DATA = ((0, 7, 1), (-4, 4, 1), (1, 13, 4), (-5, 5, 8), (-1, 2, 1), (-40, 40, 8))
+"""For one run after another: the least and the greatest integer, and what they are divided by to make floats.
+
+A softmax of large values hides all but its greatest term, so one of the first runs has values below 1.
+"""
 
 _FLOATS = (0.5, 2.0, 0.125, 3.0, 0.25, 1.5)
 
@@ -143,7 +146,7 @@ class Launches:
     def _typical(self, role: Role, number: int, random: Random) -> int:
         size = role.size
         if role.kind == "trips":
-            return random.choice((2, 3, 4, 5)) * size - random.choice((0, random.randrange(size)))
+            return random.choice((2, 3, 4, 5)) * size - (0 if number % 2 else random.randrange(size))
         if role.kind == "limit" and size > 1:
             tiles = (1, 0, 2)[number] if number < 3 else random.randrange(3)
             return tiles * size + random.randrange(max(1, size // 4), size)

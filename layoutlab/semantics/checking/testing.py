@@ -73,7 +73,7 @@ class Trial:
         least = 8 if varies else 4 if self.launches.data_varies else 1
         nearest, reached = None, -1
         for number in range(MAX_ATTEMPTS if varies else 3 * least if least > 1 else 1):
-            if self._has_enough(least, varies) or self.steps > 10 * self.options.max_steps:
+            if self._has_enough(least, varies) or self.steps > (10 if self.useful else 2) * self.options.max_steps:
                 break
             like = self.useful[number % len(self.useful)] if self.useful else nearest
             launch = self.launches.make(number, like if number % 2 and self.useless.total() > 4 else None)
