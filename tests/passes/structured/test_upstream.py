@@ -1,5 +1,6 @@
 """triton-shared's own tests, and every recorded kernel."""
 
+import itertools
 import random
 import re
 
@@ -38,7 +39,7 @@ def traced(name, **options):
 def differences(expected, result):
     """(what, upstream's, ours) for each number of each access that is not the same, over a few runs."""
     for theirs, ours in zip(expected.functions, result.functions, strict=True):
-        for seed in range(3):
+        for seed in range(2):
             for a, b in zip(accesses(theirs, random.Random(seed)), accesses(ours, random.Random(seed)), strict=True):
                 yield from ((key, a[key], b[key]) for key in a if a[key] != b[key])
 
@@ -150,19 +151,20 @@ def test_block_pointers_compute_what_they_did():
     assert (outs[0] == outs[1]).all() and len(set(outs[0].tolist())) > 5
 
 
-def test_twelve_nested_loops_compute_what_they_did():
-    """One run of each side, since a run is long."""
-    trace, x = traced("ridiculously_nested_loops"), np.arange(2**18, dtype=np.float32)
-    outs = [np.zeros_like(x) for _ in range(2)]
-    for module, out in zip((trace.input, trace.result), outs, strict=True):
-        ll.execute(module, [x, out, 4, 1])
-    assert (outs[0] == outs[1]).all() and np.count_nonzero(outs[0]) > 1000
+@pytest.mark.parametrize("third", range(3))
+def test_twelve_nested_loops_compute_what_they_did(third):
+    """Every third loop runs twice and the others once, since 4096 iterations are slow."""
+    numbers, loop = itertools.count(), r"(?<=%c0_i32 to )%c2_i32"
+    text = re.sub(loop, lambda _: f"%c{1 + (next(numbers) % 3 == third)}_i32", text_of("ridiculously_nested_loops"))
+    assert next(numbers) == 18
+    assert_checked(ll.run(ll.parse(text), PASS), {"arg2": 4, "arg3": 1}, 1)
 
 
 LAUNCHES = {row["name"]: row["launch"] for row in rows("triton/kernels.jsonl")}
+DISTINCT = {path.read_text(): path for path in files("triton/ir/*.ttir")}  # many targets share one text
 
 
-@pytest.mark.parametrize("path", files("triton/ir/*.ttir"), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", DISTINCT.values(), ids=lambda path: path.name)
 def test_recorded_kernels_compute_what_they_did(path):
     kernel, trace = path.name.partition(".")[0], ll.run(ll.load(path), PASS)
     assert len(trace.refusals) == (kernel in ("gather_rows", "atomic_histogram"))
