@@ -48,6 +48,12 @@ def text(answer: object, wanted: str) -> str:
     return answer
 
 
+def texts(answer: object, wanted: str, count: int) -> tuple[str, ...]:
+    if not (isinstance(answer, list | tuple) and len(answer) == count and all(isinstance(x, str) for x in answer)):
+        raise unexpected(answer, wanted)
+    return tuple(answer)
+
+
 def holder_of(answer: object, source: Layout, element: tuple[int, int], *, row_hint: str, column_hint: str) -> None:
     """A pair (lane, register) that holds `element`. One hint is for a wrong row, the other for a wrong column."""
     lane, register = whole_numbers(answer, "a pair (lane, register)", 2)

@@ -72,9 +72,13 @@ class Trace:
 
         return check_steps(self.steps, **options)
 
+    def _counts(self) -> str:
+        counts = {"step": len(self.steps), "refusal": len(self.refusals)}
+        return ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+
     def explain(self) -> str:
         """Every step and refusal, in words."""
-        lines = [f"{self.name}: {len(self.steps)} steps, {len(self.refusals)} refusals"]
+        lines = [f"{self.name}: {self._counts()}"]
         for number, step in enumerate(self.steps, 1):
             lines.append(f"{number:>4}. {step}")
             lines += [f"        {label}: {figure}" for label, figure in step.details.items()]
@@ -82,7 +86,7 @@ class Trace:
         return "\n".join(lines + [f"   -  refused {refusal}" for refusal in self.refusals])
 
     def __repr__(self) -> str:
-        return f"<Trace of {self.name}: {len(self.steps)} steps, {len(self.refusals)} refusals>"
+        return f"<Trace of {self.name}: {self._counts()}>"
 
     def _repr_html_(self) -> str:
         from layoutlab.views.stepper.static import trace_html

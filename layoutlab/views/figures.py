@@ -30,7 +30,7 @@ _PLOTTERS: dict[tuple[type, ...], Callable[..., Figure]] = {
 
 
 def plot(thing: object, other: object = None, **options: Any) -> Figure:
-    """Draw a layout, two layouts side by side, a conversion, bank conflicts, an instruction or a pointer's state.
+    """Draw a layout, two layouts, a conversion, bank conflicts, an instruction, a contraction or a pointer's state.
 
     All take `ax`, `title` and `labels`. A layout also takes `view`, `color`, `window` and `element`; two layouts
     `names`, `color` and `window`; a conversion `color` and `window`; bank conflicts `access`; an instruction `block`
@@ -40,20 +40,27 @@ def plot(thing: object, other: object = None, **options: Any) -> Figure:
         from layoutlab.views.tile_figure import plot_tile
 
         return plot_tile(cast("PointerState", thing), **options)
+    if type(thing).__name__ == "Contraction" and other is None:
+        from layoutlab.views.contraction_figure import plot_contraction
+
+        return _call(plot_contraction, (thing,), options)
     things = (thing,) if other is None else (thing, other)
     for kinds, plotter in _PLOTTERS.items():
         if len(kinds) == len(things) and all(map(isinstance, things, kinds)):
-            known = list(signature(plotter).parameters)[len(things) :]
-            if unknown := [option for option in options if option not in known]:
-                raise Error(
-                    f"the figure of {_named(kinds)} has no option {unknown[0]:.60} "
-                    f"(it has {', '.join(known)}){suggestion(unknown[0], known)}"
-                )
-            return plotter(*things, **options)
+            return _call(plotter, things, options)
     hint = "; read text with ll.layout(text, shape=...) first" if isinstance(thing, str) else ""
-    raise Error(
-        f"plot draws {', '.join(map(_named, _PLOTTERS))}, PointerState; not {_named(tuple(map(type, things)))}{hint}"
-    )
+    drawn = ", ".join([*map(_named, _PLOTTERS), "Contraction", "PointerState"])
+    raise Error(f"plot draws {drawn}; not {_named(tuple(map(type, things)))}{hint}")
+
+
+def _call(plotter: Callable[..., Figure], things: tuple[object, ...], options: dict[str, Any]) -> Figure:
+    known = list(signature(plotter).parameters)[len(things) :]
+    if unknown := [option for option in options if option not in known]:
+        raise Error(
+            f"the figure of {_named(tuple(map(type, things)))} has no option {unknown[0]:.60} "
+            f"(it has {', '.join(known)}){suggestion(unknown[0], known)}"
+        )
+    return plotter(*things, **options)
 
 
 def _named(kinds: tuple[type, ...]) -> str:

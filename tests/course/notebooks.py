@@ -60,6 +60,11 @@ def statements(cell):
     return [] if re.search(r"\A%%|^%\w+( [\w.]+)?$", cell.source, re.MULTILINE) else ast.parse(cell.source).body
 
 
+def is_rule(node):
+    """The one kind of function that a notebook may define."""
+    return any(ast.unparse(decorator).startswith("ll.rule(") for decorator in getattr(node, "decorator_list", ()))
+
+
 def exercises(notebook):
     found = []
     for cell, following in zip(notebook.cells, [*notebook.cells[1:], None], strict=True):
@@ -100,7 +105,7 @@ def style_faults(notebook):
         yield "it has no picture on its first screen"
     for cell in code_cells(notebook):
         nodes = [node for statement in statements(cell) for node in ast.walk(statement)]
-        if any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda) for node in nodes):
+        if any(isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Lambda) and not is_rule(node) for node in nodes):
             yield f"cell {cell.execution_count} defines a function"
         if len(cell.source.splitlines()) > _LONGEST_CELL and statements(cell) and '"""' not in cell.source:
             yield f"cell {cell.execution_count} is more than a few lines"

@@ -71,6 +71,7 @@ def edit(old, new):
         (edit("this element?", "this element"), "one question"),
         (lambda notebook: code_cells(notebook)[0].update(outputs=[]), "first screen"),
         (edit("held = ", "def deal(): ...\nheld = "), "defines a function"),
+        (edit("held = ", "@ll.rule()\ndef rule(op):\n    def deal(): ...\nheld = "), "defines a function"),
         (edit("held = ", "pass\n" * 20 + "held = "), "a few lines"),
         (lambda notebook: [cell.update(outputs=[]) for cell in code_cells(notebook)[1:]], "too few text outputs"),
         (edit("check_answer(", "print("), "two to four"),

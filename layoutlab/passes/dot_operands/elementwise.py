@@ -50,8 +50,10 @@ def _wrong_ends(convert: Operation, operand: DialectAttr) -> str | None:
 def _no_gain(convert: Operation, chain: Chain) -> Refusal | None:
     if len(chain.costly) > 1:
         sources = listed(map(origin, reversed(chain.costly)))
+        twice = next((value for value in chain.costly if value.producer in chain.repeated), None)
+        quirk = f", since Triton counts each use of {twice}" if twice else ""
         across = f"Moving {convert.title} back across {titles(chain.repeated)}"
-        return Refusal(convert, f"{across} would leave more than one conversion: one each for {sources}.")
+        return Refusal(convert, f"{across} would leave more than one conversion: one each for {sources}{quirk}.")
     if not chain.repeated:
         source = convert.operands[0]
         place = " in another block" if source.producer and source.producer.block is not convert.block else ""

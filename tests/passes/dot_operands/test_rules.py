@@ -93,6 +93,7 @@ def test_each_release_gets_its_own_rules_and_spelling(spelling, rule):
     [
         ("dot_upcast", "convert_layout %scaled", "convert_layout %tile", "%a", "the block argument %tile"),
         ("dot_upcast", "%a16, %half", "%a16, %b16", "%a", "more than one conversion"),
+        ("dot_upcast", "%a16, %half", "%a16, %a16", "%a", "since Triton counts each use of %a16"),
         ("dot_upcast", UPCAST, "arith.truncf %c32 : tensor<32x32xf32, #rows> to", "%a16", "a downcast, from 32 to 16"),
         ("dot_upcast", UPCAST, "math.exp %half :", "%a16", "doesn't start at a load"),
         ("dot_upcast", UPCAST, "math.exp %tile :", "%a16", "takes the block argument %tile"),

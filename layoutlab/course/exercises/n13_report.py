@@ -1,0 +1,57 @@
+"""The conversion report: finding a cause, adding up costs, and searching a log."""
+
+from layoutlab.analysis.logs import example_log
+from layoutlab.course.answers import text, whole_number
+from layoutlab.errors import Error, suggestion
+from layoutlab.semantics.loading import example
+from layoutlab.views.report import conversions
+
+_ITERATIONS = 32
+
+
+def line_of_the_cause(answer: object) -> str:
+    given, kernel = whole_number(answer), example("matmul.ttgir")
+    (entry,) = conversions(kernel)
+    source, _, user = entry.cause.partition(";")
+    if f" on line {given} " in source:
+        return f"{entry.cause}."
+    if f" on line {given} " in user:
+        raise Error(f"Line {given} fixes the layout that it converts to:{user}. Look at the other side.")
+    raise Error(f"Line {given} is on neither side. Give the module to ll.conversions, and read the entry's cause.")
+
+
+def cycles_in_all(answer: object) -> str:
+    given = whole_number(int(answer) if isinstance(answer, float) and answer.is_integer() else answer)
+    report = conversions(example("attention.ttgir"))
+    inside, outside = (
+        sum(entry.cycles or 0 for entry in [*report, *report.trips] if entry.in_loop == in_loop)
+        for in_loop in (True, False)
+    )
+    if given == _ITERATIONS * inside + outside:
+        return f"{_ITERATIONS} times {inside:g} in the loop, and {outside:g} after it."
+    mistakes = {
+        inside + outside: "That counts each entry once. The report's figures are for each time that an entry runs.",
+        _ITERATIONS * (inside + outside): "The store's conversion comes after the loop, so it runs only once.",
+        _ITERATIONS * inside: "That is the loop alone. Add the conversion before the store.",
+        outside: "That is the two conversions alone. The three other trips are in report.trips.",
+    }
+    raise Error(
+        mistakes.get(given, f"Not {given}. Three entries cost something in every iteration; Q's reads are one.")
+    )
+
+
+def first_pass_with_mma(answer: object) -> str:
+    given, steps = text(answer, "the name of a pass").strip().lstrip("-"), example_log().steps
+    rules = [step.rule for step in steps]
+    name = next((name for name in (given, f"tritongpu-{given}") if name in rules), None)
+    if name is None:
+        raise Error(f"The log has no pass called {given!r:.60}{suggestion(given, rules)}".removesuffix("?") + ".")
+    first = next(at for at, step in enumerate(steps) if "nvidia_mma" in step.text_after)
+    if name == rules[first]:
+        return "Until then the dots have blocked layouts, and would use no tensor core."
+    if rules.index(name) < first:
+        raise Error(f"After {name} first runs, there is no mma layout yet. Look further on.")
+    raise Error(f"The mma layout is there before {name} runs. Look further back.")
+
+
+EXERCISES = (line_of_the_cause, cycles_in_all, first_pass_with_mma)
