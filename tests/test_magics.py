@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import layoutlab as ll
+from tests.oracles import ROOT
 from tests.views.stepper.stepping import ROWS, SUMS
 
 
@@ -20,6 +23,16 @@ def test_layout_shows_and_keeps_a_layout(shell):
     assert shown is shell.user_ns["a"]
     assert shown == ll.Layout.from_exprs([ll.lane // 8, ll.lane % 8], lane=32)
     assert shell.run_cell_magic("layout", "--kind thread_value --shape 4x8", "(32,1):(1,0)")(lane=6) == (2, 1)
+
+
+def test_layout_can_open_the_explorer(shell):
+    assert type(shell.run_cell_magic("layout", "--shape 4x8 --explore", ROWS)).__name__ == "Explorer"
+
+
+def test_the_manuals_cells_run(shell):
+    cells = re.findall(r"```\n%%(\w+) (.*)\n([^`]*)```", (ROOT / "docs" / "stepper.md").read_text(encoding="utf-8"))
+    layout, stepper = (shell.run_cell_magic(*cell) for cell in cells)
+    assert (layout.shape, stepper.trace.result.attrs["ttg.num-warps"]) == ((16, 16), 8)
 
 
 def test_mlir_runs_passes_in_the_stepper(shell):

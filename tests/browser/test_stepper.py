@@ -41,7 +41,9 @@ def test_stepping_through_a_pass_a_rule_and_a_log(lab, page):
     expect(title).to_contain_text("Step 1module-attributes")
     converted.get_by_label("Next step").click()
     expect(converted.locator(".lls-reason")).to_contain_text("tt.make_range (%i_2)")
-    expect(converted.locator(".lls-removed").first).to_have_text(re.compile(r"%i_2 = tt.make_range .* tensor<512xi32>$"))
+    expect(converted.locator(".lls-removed").first).to_have_text(
+        re.compile(r"%i_2 = tt.make_range .* tensor<512xi32>$")
+    )
     expect(converted.locator(".lls-added .lls-changed.lls-alias").first).to_have_text("#blocked")
     expect(converted.locator(".lls-card").last).to_contain_text("128*register")
     expect(converted.locator(".lls-verdict")).to_contain_text("proved")
@@ -51,12 +53,14 @@ def test_stepping_through_a_pass_a_rule_and_a_log(lab, page):
     expect(title).to_contain_text("Step 6")
 
     # The keyboard alone. JupyterLab has its own uses for these keys, and must not act on them.
+    page.keyboard.type("dd")
     for key, shown in (("ArrowRight", "Step 7"), ("End", "memory-access"), ("Home", "input")):
         page.keyboard.press(key)
         expect(title).to_contain_text(shown)
     for name in ("%x", "%y"):
         converted.locator(".lls-code").press("ArrowDown")
         expect(converted.locator(".lls-chosen")).to_have_text(name)
+    expect(page.locator(".jp-CodeCell")).to_have_count(4)
 
     swapped.get_by_label("Go to the first step whose verdict is differs").click()
     expect(swapped.locator(".lls-verdict")).to_contain_text(re.compile("differs.*%x", re.S))

@@ -115,7 +115,7 @@ class Scene:
     def clicked(self, at: int, column: int, name: str) -> Choice | None:
         side, line = self.place(self.rows[at])
         value = side.value_at(line, column, name)
-        return value and self._both(side, value)
+        return self._both(side, value) if value else None
 
     def named(self, name: str) -> Choice | None:
         """Where regions reuse the name, a value on a changed line comes first."""

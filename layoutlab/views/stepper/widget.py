@@ -38,6 +38,7 @@ class Stepper(anywidget.AnyWidget):
     def __init__(self, trace: Trace, *, check: bool, form: Form | None = None, own: Module | None = None) -> None:
         self._check, self._own = check, own
         self._serial = 0
+        self._number = 0
         self._verdicts = Verdicts({}, self._tell)
         self._form = form.for_browser(own is not None) if form else {}
         self._open(trace)

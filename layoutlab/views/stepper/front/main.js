@@ -15,7 +15,7 @@ class StepperView {
     this.verdict = make("div.verdict");
     this.node = make(
       "div.root",
-      { role: "group", "aria-label": "Stepper", tabIndex: -1, "data-lm-suppress-shortcuts": "true" },
+      { role: "group", "aria-label": "Stepper", tabIndex: -1 },
       this.form.node,
       this.problem,
       this.bar(),
@@ -23,6 +23,8 @@ class StepperView {
       this.panel.node,
     );
     this.node.addEventListener("keydown", (event) => this.key(event));
+    // Or else "d d" would delete the cell. JupyterLab looks for this mark on the focused element alone.
+    this.node.addEventListener("focusin", ({ target }) => target.setAttribute("data-lm-suppress-shortcuts", "true"));
   }
 
   bar() {
