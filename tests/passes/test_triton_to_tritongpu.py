@@ -155,3 +155,33 @@ def test_a_size_that_is_no_power_of_two_is_refused_at_its_line():
     module = ll.parse("tt.func @f() {\n  %0 = arith.constant dense<0> : tensor<48xi32>\n  tt.return\n}")
     with pytest.raises(ll.Error, match=r":2:3: tensor<48xi32>.*powers of two"):
         ll.run(module, PASS)
+
+
+DESCRIPTORS = """
+tt.func @f(%tile: !tt.tensordesc<32x64xf16>, %row: !tt.tensordesc<1x64xf16>, %rows: tensor<32xi32>, %at: i32) {
+  %a = tt.descriptor_load %tile[%at, %at] : !tt.tensordesc<32x64xf16> -> tensor<32x64xf16>
+  %b = tt.descriptor_gather %row[%rows, %at] : (!tt.tensordesc<1x64xf16>, tensor<32xi32>, i32) -> tensor<32x64xf16>
+  tt.descriptor_scatter %row[%rows, %at], %a : !tt.tensordesc<1x64xf16>, tensor<32xi32>, i32, tensor<32x64xf16>
+  tt.descriptor_store %tile[%at, %at], %b : !tt.tensordesc<32x64xf16>, tensor<32x64xf16>
+  tt.descriptor_reduce max, %tile[%at, %at], %b : !tt.tensordesc<32x64xf16>, tensor<32x64xf16>
+  tt.return
+}
+"""
+
+
+def test_descriptors_gather_and_scatter_by_the_layout_that_triton_gives():
+    module = ll.parse(DESCRIPTORS)
+    assert {line.strip() for line in DESCRIPTORS.splitlines()[2:]} <= {line.strip() for line in str(module).split("\n")}
+    trace = ll.run(module, PASS, num_warps=16)
+    parent = "#ttg.blocked<{sizePerThread = [1, 4], threadsPerWarp = [32, 1], warpsPerCTA = [1, 16], order = [1, 0]}>"
+    for name in ("tt.descriptor_gather", "tt.descriptor_scatter"):
+        (op,) = trace.result.find(name)
+        assert str(op.operand("rows").type.encoding) == f"#ttg.slice<{{dim = 0, parent = {parent}}}>"
+    assert len(trace.result.find("ttg.convert_layout")) == 2
+    assert trace.check().status == "proved"
+
+
+def test_a_reason_names_one_layout_only_where_all_tensors_have_it():
+    reasons = [step.reason for step in ll.run(ll.example("matmul"), "convert-triton-to-tritongpu").steps]
+    (yielding,) = (reason for reason in reasons if reason.startswith("scf.yield"))
+    assert "the default layout for each one's shape" in yielding  # 64x32, 32x64 and 64x64

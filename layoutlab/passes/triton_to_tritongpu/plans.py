@@ -60,6 +60,8 @@ def plan(op: Operation, operands: Sequence[Type], machine: Machine) -> Plan:
         return Plan("elementwise", f"works element by element, so all its tensors share {layout}")
     if op.name in ("tt.load", "tt.store", "tt.atomic_rmw", "tt.atomic_cas"):
         return Plan("memory-access", f"keeps its pointers, mask and data in {layout}; coalescing is a later pass")
+    if op.name.startswith("tt.descriptor_"):
+        return Plan("memory-access", f"moves a whole tile through a descriptor, and keeps it in {layout}")
     if op.regions or op.signature.effect == "ends" or op.name.endswith(".call"):
         return Plan("control-flow", f"passes tensors on, and both ends must agree, so they travel in {layout}")
     if op.name == "tt.reshape":
@@ -167,6 +169,12 @@ def _cat(op: Operation, operands: Sequence[Type], machine: Machine) -> Plan:
     return Plan("cat", why, [result])
 
 
+def _rows_by_descriptor(op: Operation, operands: Sequence[Type], machine: Machine) -> Plan:
+    rows = slice_of(Blocked((1, 4), (machine.lanes, 1), (1, machine.warps), (1, 0)).attribute, 0)
+    why = "moves four rows with each instruction, so all the lanes of a warp need the same four row numbers"
+    return Plan("memory-access", why, (), {1: rows})
+
+
 _PLANS = {
     "tt.expand_dims": _expand_dims,
     "tt.broadcast": _broadcast,
@@ -177,4 +185,6 @@ _PLANS = {
     "tt.join": _join,
     "tt.split": _split,
     "tt.cat": _cat,
+    "tt.descriptor_gather": _rows_by_descriptor,
+    "tt.descriptor_scatter": _rows_by_descriptor,
 }
