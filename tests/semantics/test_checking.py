@@ -144,7 +144,7 @@ def test_the_winner_of_a_race_does_not_count():
     race = "%v = tt.load %px : $P\ntt.store %po, %v : $P\ntt.store %xs, %v : $P"
     assert status(kernel(race), kernel(race.replace("%xs, %v", "%xs, %zeros")), grid=1) == "tested"
     pids = "%r = arith.sitofp %starts : $I to $F\n%p = tt.addptr %outs, %range : $P, $I\ntt.store %p, %r : $P"
-    assert status(kernel(pids), kernel(pids.replace("%p, %r", "%p, %zeros")), grid=3) == "unknown"
+    assert status(kernel(pids), kernel(pids.replace("%p, %r", "%p, %zeros")), args={"n": 0}, grid=3) == "unknown"
 
 
 def test_a_promised_divisibility_is_kept():

@@ -161,7 +161,7 @@ MEMREFS = [
     (f"%r = memref.dim %a, %c1 : {BUFFER}", "index", 4),
     (f"%r = affine.vector_load %a[symbol(%b) - 1, %c1] : {BUFFER}, {V}", V, [5, 6, 7]),
     (
-        f"""%r = affine.for %i = 0 to min affine_map<()[n] -> (n + 2, 9)>()[%b] step 3 iter_args(%sum = %pad) -> (i32) {{
+        f"""%r = affine.for %i = 0 to min affine_map<()[n] -> (n + 2, 9)>()[%b] step 3 iter_args(%sum = %pad) -> i32 {{
           %x = affine.if affine_set<(i) : (i - 1 >= 0, i mod 3 == 0)>(%i) -> i32 {{
             %y = affine.load %a[%i floordiv 2, %i] : {BUFFER}
             affine.store %y, %a[0, 0] : {BUFFER}

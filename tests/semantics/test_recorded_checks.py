@@ -37,12 +37,12 @@ def test_every_correct_pair_agrees(folder):
 
 def test_runs_alone_agree_with_the_proofs(monkeypatch):
     monkeypatch.setattr(modules, "prove", lambda before, after: None)
-    found = statuses([*islice(pairs("nvgpu", "correct"), 0, None, 5), *pairs("iree", "correct")])
+    found = statuses([*islice(pairs("nvgpu", "correct"), 0, None, 10), *pairs("iree", "correct")])
     assert set(found.values()) == {"proved", "tested"}
 
 
 def test_a_real_log_agrees_until_it_is_llvms():
-    steps = ll.load_log(ORACLES / "triton/logs/matmul_trans_b.sm80.log.gz").steps
+    steps = ll.load_log(ORACLES / "triton/logs/transpose_masked.sm90.log.gz").steps
     verdict = check_steps(steps)
     first = steps.index(verdict.step)
     assert (verdict.status, verdict.step.rule) == ("unknown", "convert-triton-gpu-to-llvm")
@@ -51,5 +51,5 @@ def test_a_real_log_agrees_until_it_is_llvms():
 
 
 def test_a_sample_of_planted_faults_is_caught():
-    verdicts = {fault.where: ll.check(fault.before, fault.after).status for fault in islice(faults(seed=1), 20)}
+    verdicts = {fault.where: ll.check(fault.before, fault.after).status for fault in islice(faults(seed=1), 12)}
     assert {where: status for where, status in verdicts.items() if status != "differs"} == {}

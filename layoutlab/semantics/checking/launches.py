@@ -94,6 +94,13 @@ class Launch:
         return advanced(base, np.arange(math.prod(type_.shape)).reshape(type_.shape), pointee(type_))
 
 
+def _importance(role: Role) -> float:
+    """Of an argument's several roles, the bound of a loop counts most, and then that of a mask."""
+    if role.kind == "trips":
+        return 24 + math.log2(role.size)
+    return 8 if role.kind == "small" or (role.kind == "limit" and role.size > 1) else 1
+
+
 class Launches:
     """Launches for two functions with the same arguments, chosen so that loops repeat and masks are partly on."""
 
@@ -139,8 +146,9 @@ class Launches:
             edges = [0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1], range(4 * self._roles.widest)
             value = random.choice(random.choice(edges))
         else:
-            weights = [{"stride": 1, "trips": 24, "near": 1}.get(role.kind, 8) for role in roles]
-            value = self._typical(random.choices(roles, weights)[0], number, random)
+            weights = list(map(_importance, roles))
+            role = max(roles, key=_importance) if number in (1, 3) else random.choices(roles, weights)[0]
+            value = self._typical(role, number, random)
         return int(converted(np.uint64(self._as_promised(position, value) % 2**64), type_))
 
     def _typical(self, role: Role, number: int, random: Random) -> int:

@@ -24,7 +24,6 @@ from layoutlab.semantics.execution.machine import StepLimit
 from layoutlab.semantics.execution.memory import Memory
 from layoutlab.semantics.execution.numbers import epsilon, is_float
 
-MAX_ATTEMPTS = 400
 _CHEAP, _COSTLY = 1_500, 60_000
 """Steps: below the first, more runs cost next to nothing; above the second, only the necessary ones are made."""
 
@@ -72,7 +71,8 @@ class Trial:
         varies = self.launches.scalars_vary or self.launches.grid_varies
         least = 8 if varies else 4 if self.launches.data_varies else 1
         nearest, reached = None, -1
-        for number in range(MAX_ATTEMPTS if varies else 3 * least if least > 1 else 1):
+        attempts = (400 if self.assumes else 100) if varies else 3 * least if least > 1 else 1
+        for number in range(attempts):
             if self._has_enough(least, varies) or self.steps > (10 if self.useful else 2) * self.options.max_steps:
                 break
             like = self.useful[number % len(self.useful)] if self.useful else nearest
