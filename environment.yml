@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9
+  - ipython>=8.18
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
@@ -13,6 +14,7 @@ dependencies:
   - pillow>=10
   - pygments>=2.18
   - sympy>=1.13
+  - traitlets>=5.14
   - pip
   - pip:
       - -e .

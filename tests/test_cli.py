@@ -1,0 +1,129 @@
+"""The command line: what each command prints, and its exit status."""
+
+import io
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+import layoutlab as ll
+from layoutlab.cli import main
+from layoutlab.resources import DATA
+
+BLOCKED = "#ttg.blocked<{sizePerThread = [1, 2], threadsPerWarp = [8, 4], warpsPerCTA = [1, 1], order = [1, 0]}>"
+FUNCTION = "func.func @f(%x: i32, %y: i32) -> i32 {{\n  %0 = {} : i32\n  return %0 : i32\n}}\n"
+CONVERT = ("--pass", "convert-triton-to-tritongpu")
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_show_prints_the_formula_and_the_table(run):
+    status, out, _ = run("show", BLOCKED, "--shape", "8x8")
+    assert status == 0
+    assert "dim0 = lane // 4" in out
+    assert run("show", "-", "--shape", "8x8", stdin=f"\ufeff{BLOCKED}\r\n".encode())[1] == out
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.png", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF"), ("a.html", b"<!doctype html")]
+)
+def test_show_saves(run, tmp_path, name, start):
+    assert run("show", BLOCKED, "--shape", "8x8", "-o", name)[0] == 0
+    assert (tmp_path / name).read_bytes().lower().startswith(start.lower())
+
+
+def test_opt_keeps_standard_output_for_the_ir(run):
+    text = (DATA / "vector_add.ttir").read_bytes()
+    status, out, err = run("opt", "-", *CONVERT, "--option", "num_warps=8", "--check", "--explain", stdin=text)
+    assert status == 0
+    assert ll.parse(out).attrs["ttg.num-warps"] == 8
+    assert "default layout" in err and "proved" in err
+
+
+def test_opt_takes_several_passes(run):
+    text = "func.func @f(%x: i32) -> i32 {\n%0 = arith.addi %x, %x : i32\n%1 = arith.addi %x, %x : i32\n"
+    text += "%dead = arith.subi %0, %x : i32\n%2 = arith.muli %0, %1 : i32\nreturn %2 : i32\n}"
+    listed = run("opt", "-", "--pass", "cse,canonicalize", stdin=text.encode())
+    assert listed == run("opt", "-", "--pass", "cse", "--pass", "canonicalize", stdin=text.encode())
+    assert re.findall(r"arith\.\w+", listed[1]) == ["arith.addi", "arith.muli"]
+
+
+@pytest.mark.parametrize(
+    ("after", "status", "word"),
+    [("arith.addi %y, %x", 0, "proved|tested"), ("arith.subi %x, %y", 1, "differs"), ("fork.op %x, %y", 3, "unknown")],
+)
+def test_check_exits_by_its_verdict(run, tmp_path, after, status, word):
+    (tmp_path / "before.mlir").write_text(FUNCTION.format("arith.addi %x, %y"))
+    result = run("check", "before.mlir", "-", stdin=FUNCTION.format(after).encode())
+    assert result[0] == status
+    assert re.search(word, result[1])
+
+
+def test_report_as_a_table_as_json_and_as_a_page(run, tmp_path):
+    path = DATA / "matmul.ttgir"
+    status, out, _ = run("report", path)
+    assert status == 0 and "tt.dot" in out and "tt.store" in out
+    report = json.loads(run("report", path, "--json")[1])
+    assert len(report["kernels"][0]["conversions"]) == path.read_text().count("ttg.convert_layout")
+    assert run("report", path, "-o", "report.html")[0] == 0
+    assert "tt.store" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "message"),
+    [
+        (("show", BLOCKED), b"", "1:1: this encoding needs the tensor's shape"),
+        (("show", BLOCKED, "--shape", "8by8"), b"", "a shape looks like 16x16"),
+        (("show", BLOCKED, "--shape", "8x8", "-o", "a.doc"), b"", ".png"),
+        (("show", BLOCKED, "--shape", "8x8", "-o", "nowhere/a.png"), b"", "nowhere"),
+        (("opt", "missing.mlir", *CONVERT), b"", "cannot read missing.mlir"),
+        (("opt", "-", *CONVERT), b"module {\n  tt.func @f(", "<stdin>:2:14:"),
+        (("opt", "-", *CONVERT), b"\n\xff", "<stdin>:2:1: byte 0xff is not UTF-8"),
+        (("opt", "-", "--pass", "canonicalise"), b"module {}", "did you mean canonicalize"),
+        (("opt", "-", *CONVERT, "--option", "num_warp=8"), b"module {}", "did you mean num_warps"),
+        (("opt", "-", *CONVERT, "--option", "num_warps=three"), b"module {}", "power of two"),
+        (("check", "-", "-"), b"", "only one"),
+        (("report", "missing.log"), b"", "missing.log"),
+        ((), b"", "COMMAND"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(run, arguments, stdin, message):
+    status, out, err = run(*arguments, stdin=stdin)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize("command", ["lab", "show", "opt", "check", "report"])
+def test_help_has_examples_that_parse(run, command):
+    from layoutlab.cli import _parser
+
+    examples = re.findall(r"^  layoutlab ([^<\n]*(?:<\{.*)?)", run(command, "--help")[1].split("examples:")[1], re.M)
+    assert examples
+    for example in examples:
+        assert _parser().parse_args(shlex.split(example)).run.__name__ == f"_{command}"
+
+
+def test_the_version_needs_no_heavy_library():
+    code = (
+        "import sys, layoutlab.cli\n"
+        "print(sorted({'numpy', 'sympy', 'matplotlib', 'ipywidgets', 'ml_dtypes'} & {*sys.modules}))\n"
+        "layoutlab.cli.main(['--version'])"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert result.stdout == f"[]\nlayoutlab {ll.__version__}\n"
