@@ -26,6 +26,7 @@ _ENUMS = {
     "cmpf": Enum("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true", type=I64),
     "axis": Enum("x y z"),
     "atomic_rmw_op": Enum("and or xor add fadd max min umax umin exch", first=1),
+    "kind": Enum("add min max inc dec and or xor", first=1),
     "sem": Enum("relaxed acquire release acq_rel", first=1),
     "scope": Enum("gpu cta sys", first=1),
     "cache": Enum("none ca cg wb cs wt cv", first=1),

@@ -51,9 +51,7 @@ def plan(op: Operation, operands: Sequence[Type], machine: Machine) -> Plan:
     """`operands` are the operands' types, each with its default layout or one that it came with."""
     if op.signature and op.name in _PLANS:
         return _PLANS[op.name](op, operands, machine)
-    results = [machine.default(result.type) for result in op.results]
-    shown = next((type_ for type_ in (*results, *operands) if type_.encoding is not None), None)
-    layout = f"{machine.spell(shown.encoding)}, the default layout for {_sizes(shown)}" if shown else "default layouts"
+    layout = _default_in_words([machine.default(result.type) for result in op.results], operands, machine)
     if not op.signature:
         return Plan("default-layout", f"is an operation that layoutlab doesn't know, so it is assumed to take {layout}")
     if op.name in ELEMENTWISE:
@@ -67,6 +65,14 @@ def plan(op: Operation, operands: Sequence[Type], machine: Machine) -> Plan:
     if op.name == "tt.reshape":
         return Plan("default-layout", f"goes between two row-major default layouts, so it gives {layout}")
     return Plan("default-layout", f"has no layout of its own to prefer, so it uses {layout}")
+
+
+def _default_in_words(results: Sequence[Type], operands: Sequence[Type], machine: Machine) -> str:
+    """Name the layout of the results, or failing those of the operands, where they all have the same."""
+    tensors = [t for t in results if t.encoding is not None] or [t for t in operands if t.encoding is not None]
+    if len({(type_.shape, type_.encoding) for type_ in tensors}) != 1:
+        return "the default layout for each one's shape"
+    return f"{machine.spell(tensors[0].encoding)}, the default layout for {_sizes(tensors[0])}"
 
 
 def _sizes(type_: Type) -> str:
