@@ -95,6 +95,9 @@ class Record(Printable, Mapping[str, Any]):
     def __eq__(self, other: object) -> bool:
         return self._entries == (other._entries if isinstance(other, Record) else other)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, (self._entries,)  # without the hash, which differs between processes
+
     def __repr__(self) -> str:
         return f"Record({self._entries!r})"
 
@@ -106,6 +109,7 @@ class DialectAttr(Printable):
     `name` is in today's spelling: `#triton_gpu.blocked` is "ttg.blocked" with `long_prefix` set.
     `params` holds every key; the last `unbraced` of them are written outside the braces.
     `text` is what stands before the keys (`[256:+16]`), or the whole body where that is not a list of keys.
+    `bracketed` keeps the `<>` of an attribute that has nothing in them.
     """
 
     name: str
@@ -113,6 +117,7 @@ class DialectAttr(Printable):
     text: str = ""
     unbraced: int = field(default=0, compare=False)
     long_prefix: bool = field(default=False, compare=False)
+    bracketed: bool = field(default=False, compare=False)
     place: Place | None = field(default=None, compare=False, repr=False)
     key_places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
 

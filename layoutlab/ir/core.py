@@ -20,6 +20,7 @@ from layoutlab.ir.locations import Location
 from layoutlab.ir.signatures import FUNCTIONS, SIGNATURES, Signature
 from layoutlab.ir.spelling import Aliases, long_name, short_name
 from layoutlab.ir.types import I32, Type
+from layoutlab.text import Source
 
 SEGMENTS = "operandSegmentSizes"
 GENERIC = "generic"
@@ -325,6 +326,17 @@ class Module:
     def copy(self) -> Module:
         style = Style(self.style.long_prefix, dict(self.style.forms), set(self.style.eras))
         return Module(self.op.copy(), Aliases(self.aliases.names), style, self.source)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A module is pickled as its text."""
+        from layoutlab.ir.document import read_module
+
+        return read_module, (Source(str(self), self.source),)
 
     def __str__(self) -> str:
         from layoutlab.ir.printer import print_module

@@ -15,6 +15,7 @@ _TOP_LEVEL = re.compile(_OPENING)
 _ANY_TOP_LEVEL = re.compile(rf"^[ \t]*+(?:{_OPENING})", re.M)
 _OPERATION = re.compile(r'%[\w$.-]++[^=\n]{0,200}=\s*+"?\w++\.|"\w++\.[\w.]++"\s*+\(')
 _SECTION = re.compile(r"^[ \t]*+// -----", re.M)
+_FILE_NAME = re.compile(r"[^\n]{1,4096}\.(?:ttir|ttgir|mlir)")
 _DUMP = re.compile(r"IR Dump (?:Before|After)")
 
 
@@ -44,6 +45,8 @@ def read_module(source: Source) -> Module:
         else:
             parser.skip_line()
     if body.first is None:
+        if _FILE_NAME.fullmatch(source.text):
+            raise source.error("this looks like a file's name, not its text; ll.load reads a file", 0)
         raise source.error("found no MLIR operation in this text; is it truncated?", len(source.text.rstrip()))
     parser.close_values()
     parser.close_aliases()

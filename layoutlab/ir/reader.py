@@ -375,12 +375,14 @@ class Reader(Cursor):
         self.expect("<")
         text = f"[{self.verbatim()}]" if self.token == "[" else ""
         places: dict[str, Place] = {}
-        params = self.dictionary(places) if self.token == "{" else {}
+        has_braces = self.token == "{"
+        params = self.dictionary(places) if has_braces else {}
         braced = len(params)
         if (not params and self.match(_KEY)) or (params and self.accept(",")):
             self.separated(lambda: self._entry(params, places))
         self.expect(">")
-        return DialectAttr(name, Record(params), text, len(params) - braced, key_places=places, **known)
+        text = "{}" if has_braces and not (params or text) else text
+        return DialectAttr(name, Record(params), text, len(params) - braced, bracketed=True, key_places=places, **known)
 
     # Locations
 

@@ -183,7 +183,7 @@ class Speller:
         keys += [self.entries(unbraced)] if unbraced else []
         body = " ".join(filter(None, [attribute.text, ", ".join(keys)]))
         name = long_name(attribute.name) if attribute.long_prefix else self.name(attribute.name)
-        return f"#{name}<{body}>" if body else f"#{name}"
+        return f"#{name}<{body}>" if body or attribute.bracketed else f"#{name}"
 
 
 def _number(value: Any, type_: Type | None) -> str:

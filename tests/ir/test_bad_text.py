@@ -100,3 +100,8 @@ def test_files(tmp_path):
         ll.load(CLEAN)
     with pytest.raises(ll.Error, match="did you mean matmul"):
         ll.example("matmull")
+
+
+def test_a_path_in_place_of_text_is_pointed_to_load():
+    with pytest.raises(ll.Error, match=r"ll\.load reads a file"):
+        ll.parse("dumps/kernel.ttgir")

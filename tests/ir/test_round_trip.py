@@ -155,3 +155,8 @@ def test_attribute_values():
     assert read_attribute("0.0 : f32") != read_attribute("-0.0 : f32")
     assert read_attribute("affine_map<(i) -> (-i + 7 ceildiv 2, i mod 4 * 3)>")([6]) == (-2, 6)
     assert read_type("tensor<0x16xf32>").shape == (0, 16)
+
+
+@pytest.mark.parametrize("attribute", ["#ttng.tensor_memory_scales_encoding<>", "#fork.flag<{}>", "#fork.flag"])
+def test_empty_brackets_are_kept(attribute):
+    assert f", {attribute}>" in str(ll.parse(f"tt.func @f(%a: tensor<8xf32, {attribute}>) {{ tt.return }}"))
