@@ -11,7 +11,8 @@ from layoutlab.text import Source
 
 ALIAS_LINE = re.compile(r"[#!][A-Za-z_$][\w$.]*+\s*+=", re.ASCII)
 _START = re.compile(r"[#!][A-Za-z_]\w*+(?:\.|\s*+(?:<|$))|(?:tensor|vector|memref|affine_map)\s*+<", re.ASCII | re.M)
-_OPERATION = re.compile(r'%[\w$.-]++[^=\n]{0,200}=\s*+"?\w++\.|\w++\.[\w.]++ ++%', re.ASCII)
+_OPERATION = re.compile(r'%[\w$.-]++[^=\n]{0,200}=\s*+"?\w++\.|\w++\.[\w.]++ ++%|%[\w$.-]++ *+:', re.ASCII)
+_ANYWHERE = re.compile(r"(?:#(?:ttg|ttng|triton_gpu|iree_vector_ext)\.\w++|!\w++\.memdesc|\b(?:tensor|affine_map))<")
 _SHAPED = ("tensor", "!ttg.memdesc", "!triton_gpu.memdesc", "!tt.memdesc")
 
 
@@ -26,7 +27,7 @@ class Fragment(NamedTuple):
 def read_fragments(source: Source) -> list[Fragment]:
     """Every alias line, and every type or attribute that starts a line; failing those, the types of operations.
 
-    Other lines are passed over.
+    Other lines are passed over, unless there is nothing else: then one in quotes or after a label will do.
     """
     reader, found, operations = Reader(source), [], []
     while reader.token:
@@ -44,7 +45,17 @@ def read_fragments(source: Source) -> list[Fragment]:
             reader.skip_line()
     if all(fragment.alias for fragment in found):
         found += [fragment for start in operations for fragment in _encoded_types(reader, start)]
-    return found
+    return found or _among_words(reader)
+
+
+def _among_words(reader: Reader) -> list[Fragment]:
+    """The one layout that stands in plain words. Other brackets may mean that it is only a parent, not the whole."""
+    match = _ANYWHERE.search(reader.text)
+    if not match or re.search("[<{}]", reader.text[: match.start()]):
+        return []
+    reader.seek(match.start())
+    place, value = reader.place, reader.attribute()
+    return [] if re.search("[<>{}]", reader.text[reader.end :]) else [Fragment(None, value, place)]
 
 
 def _encoded_types(reader: Reader, start: int) -> Iterator[Fragment]:
