@@ -150,7 +150,7 @@ def _interval(node: sympy.Basic, args: list[Interval]) -> Interval:
         if least < 0 or most > BITS_LIMIT:
             raise Error(f"the exponent in {node} must stay from 0 to {BITS_LIMIT}; to divide, use //")
         top = max(-low, high, 1) ** most
-        return -top if low < 0 else 0, top
+        return -top if low < 0 else min(low, 1), top
     if kind is sympy.Abs:
         return 0, max(map(abs, args[0]))
     if kind is sympy.Piecewise:

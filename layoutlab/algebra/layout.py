@@ -129,6 +129,8 @@ class Layout:
             raise Error(f"give each input at most once; this layout has {', '.join(inputs) or 'none'}")
         slot: dict[str, Any] = dict.fromkeys(inputs, 0)
         for name, value in (given | named).items():
+            if name in ("warp", "block") and name not in inputs and not arguments.integer_array(value, name).any():
+                continue  # equal layouts may differ in their inputs of size 1, and must take the same slots
             slot[name] = arguments.input_value(value, name, inputs[arguments.known_input(name, inputs)])
         if all(isinstance(value, int) for value in slot.values()):
             coordinate, held = self._map.at(slot)

@@ -13,6 +13,7 @@ an operand holds one of these symbols; every other expression behaves as it did.
 """
 
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -21,7 +22,7 @@ import numpy as np
 import sympy
 from sympy.printing.precedence import PRECEDENCE
 
-from layoutlab.algebra.arguments import input_name
+from layoutlab.algebra.arguments import BITS_LIMIT, input_name
 from layoutlab.errors import Error
 
 
@@ -229,6 +230,21 @@ def xor(*terms: Any) -> Any:
     return Xor(*operands)
 
 
+def _power(count: sympy.Expr) -> sympy.Expr:
+    if count.is_Number and not (count.is_Integer and 0 <= count <= BITS_LIMIT):
+        raise Error(f"a formula shifts by 0 to {BITS_LIMIT} bits, not by {count}")
+    return 2**count
+
+
+def _bitwise_and(a: sympy.Expr, b: sympy.Expr) -> sympy.Expr:
+    """A mask keeps runs of bits, so `lane & 12` is `4 * ((lane // 4) % 4)`."""
+    value, mask = (b, a) if a.is_Integer else (a, b)
+    if not (mask.is_Integer and 0 <= mask < 2**BITS_LIMIT):
+        return FloorDiv(a + b - Xor(a, b), 2)
+    runs = (run.span() for run in re.finditer("1+", f"{int(mask):b}"[::-1]))
+    return sympy.Add(*(2**low * Modulo(FloorDiv(value, 2**low), 2 ** (high - low)) for low, high in runs))
+
+
 def _teach(method: str, build: Callable[[sympy.Expr, sympy.Expr], sympy.Expr]) -> None:
     original = vars(sympy.Expr).get(method)
 
@@ -252,4 +268,8 @@ def _teach_operator(name: str, build: Callable[[sympy.Expr, sympy.Expr], Any]) -
 _teach_operator("floordiv", FloorDiv)
 _teach_operator("mod", Modulo)
 _teach_operator("xor", Xor)
+_teach_operator("rshift", lambda a, b: FloorDiv(a, _power(b)))
+_teach_operator("lshift", lambda a, b: a * _power(b))
+_teach_operator("and", _bitwise_and)
+_teach_operator("or", lambda a, b: a + b - _bitwise_and(a, b))
 _teach_operator("divmod", lambda a, b: (FloorDiv(a, b), Modulo(a, b)))

@@ -166,3 +166,10 @@ def test_a_slice_without_its_copies_is_the_slice_of_triton():
 def test_padded_rows_read_as_longer_rows():
     padded = Layout.from_exprs([offset // 32, offset % 32], offset=32 * 5).padded([(32, 4)])
     assert (padded.exprs, padded.where) == ((offset // 36, offset % 36), offset % 36 < 32)
+
+
+def test_a_layout_without_warps_takes_the_slots_of_an_equal_one_with_a_single_warp():
+    a = Layout.from_exprs([lane // 4], lane=32)
+    assert a(lane=9, warp=0, block=0) == (2,)
+    with pytest.raises(Error, match="no input 'warp'"):
+        a(lane=9, warp=1)

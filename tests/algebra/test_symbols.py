@@ -52,3 +52,26 @@ def test_xor():
     assert ll.xor(lane, register, lane) == register
     with pytest.raises(ll.Error, match="not str"):
         ll.xor(lane, "lane")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: (x >> 2) ^ (x & 3),
+        lambda x: (x & 3) << 1 | x >> 4,
+        lambda x: 22 & (3 * x),
+        lambda x: x & ~3,
+        lambda x: 5 | x,
+        lambda x: x & x >> 1,
+        lambda x: (1 << (x & 3)) + (64 >> x % 4),
+    ],
+)
+def test_shifts_and_masks_mean_what_they_do_on_integers(formula):
+    expected = [formula(n) for n in range(32)]
+    assert [formula(lane).subs(lane, n) for n in range(32)] == expected
+    assert ll.Layout.from_exprs([formula(lane)], lane=32).table()[:, 0].tolist() == expected
+
+
+def test_other_symbols_keep_their_boolean_operators():
+    p, q = sympy.symbols("p q")
+    assert (p >> q, p & q, p | q) == (sympy.Implies(p, q), sympy.And(p, q), sympy.Or(p, q))
