@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error
 from layoutlab.hardware import slots
+from layoutlab.hardware.elements import name_of
 from layoutlab.hardware.phases import Access, wavefronts
 from layoutlab.hardware.targets import target_for
 from layoutlab.hardware.traffic import Traffic, traffic
@@ -76,7 +77,7 @@ def bank_conflicts(
         raise Error(f'op is "ld" or "st", not {op!r:.80}; for ldmatrix and stmatrix, pass addresses to wavefronts()')
     amd = target_for(target, slots.size(registers, "lane")).amd
     accesses = traffic(registers, shared, stored_bits(element), op)
-    known = (registers, shared, element, op, accesses.vector_bytes, accesses.instructions)
+    known = (registers, shared, name_of(element), op, accesses.vector_bytes, accesses.instructions)
     if amd:
         names = ("excess", "wavefronts", "total_wavefronts", "conflicts", "accesses")
         return BankConflicts(*known, unknown=dict.fromkeys(names, NO_AMD_BANKS))

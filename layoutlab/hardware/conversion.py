@@ -14,7 +14,7 @@ from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error, Unsupported
 from layoutlab.hardware import cycles, lowering, slots
 from layoutlab.hardware.banks import NO_AMD_BANKS
-from layoutlab.hardware.elements import bits_of
+from layoutlab.hardware.elements import bits_of, name_of
 from layoutlab.hardware.movement import Kind, Move, least_movement
 from layoutlab.hardware.slots import Bits
 from layoutlab.hardware.targets import Target, target_for
@@ -95,7 +95,7 @@ def conversion(src: Layout, dst: Layout, element: str, target: str | None = None
             raise Error(f"a conversion keeps its threads, but src has {name}={before} and dst has {name}={after}")
     gpu = target_for(target, slots.size(src, "lane"))
     element_bits = max(bits_of(element), 8)  # Triton widens anything narrower to a byte
-    result = Conversion(src, dst, element, str(gpu), *least_movement(src, dst))
+    result = Conversion(src, dst, name_of(element), str(gpu), *least_movement(src, dst))
     have, want = slots.bits(src), slots.bits(dst)
     if have and want:
         held = (lowering.as_triton_holds(bits, src.shape) for bits in (have, want))

@@ -13,12 +13,13 @@ As in MLIR, the shape of B is (n, k), and `f32` as A or B stands for tf32. `regi
 logical value id. Unlike MLIR, these functions refuse where no `ldmatrix` delivers the fragment.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error, Unsupported
-from layoutlab.hardware.elements import bits_of
+from layoutlab.hardware.elements import bits_of, name_of, plain_name
 from layoutlab.hardware.instructions import Instruction, instruction
 from layoutlab.hardware.instructions.fragment import Digit, Fragment
 from layoutlab.hardware.instructions.model import tiling_extents
@@ -27,7 +28,7 @@ from layoutlab.hardware.instructions.nvidia import run_length, tile_of_eight_row
 __all__ = ["coordinates", "fragment_layout", "fragment_type", "ldmatrix_address", "ldmatrix_params"]
 
 _ELEMENTS = ("f16", "bf16", "f32", "f64", "i4", "i8", "i32")
-_PTX_NAMES = {"tf32": "f32", "s4": "i4", "u4": "i4", "s8": "i8", "u8": "i8", "s32": "i32"}
+_IN_MLIR = ((r"(?:tf|fp|t?float)(?=\d+$)", "f"), (r"(?:[su]i?|u?int)(?=\d+$)", "i"), ("bfloat", "bf"), ("half", "f16"))
 
 
 class FragmentType(NamedTuple):
@@ -128,7 +129,9 @@ def ldmatrix_address(element: str, shape: Sequence[int], role: str, transpose: b
 
 def _operand(element: str, shape: Sequence[int], role: str) -> _Operand:
     bits = bits_of(element)
-    element = _PTX_NAMES.get(element, element)
+    element = plain_name(name_of(element))
+    for theirs, ours in _IN_MLIR:
+        element = re.sub(f"^{theirs}", ours, element)
     if element not in _ELEMENTS:
         raise Unsupported(f"nvgpu.mma.sync has no fragments of {element:.40}, only of {', '.join(_ELEMENTS)}")
     if not isinstance(role, str) or role.upper() not in ("A", "B", "C"):

@@ -150,6 +150,8 @@ def _width(given: int | None, implied: int | None, op: str) -> int:
     width = (implied or WORD_BYTES) if given is None else integer(given, "width")
     if width not in (1, 2, 4, 8, 16):
         raise Error(f"width is the bytes that a lane moves: 1, 2, 4, 8 or 16, not {width}")
+    if "matrix" in op and width == WORD_BYTES:  # what each lane gets of each matrix; the row is 16 bytes all the same
+        return WIDEST_BYTES
     if implied not in (None, width):
         raise Error(f"{op} moves {implied} bytes at each address, not {width}; leave width out")
     return width

@@ -71,7 +71,7 @@ def test_an_access_says_who_conflicts():
         (([0], 4, "ldmatrx"), "did you mean ldmatrix"),
         (([0], 4, None), "op is one of"),
         (([0], 4, "ld.global.b32"), "only shared memory"),
-        (([0] * 8, 4, "ldmatrix"), "16 bytes"),
+        (([0] * 8, 8, "ldmatrix"), "16 bytes"),
         (([0] * 9, 16, "ldmatrix"), "8 or 16 or 32"),
         (([None] + [0] * 7, 16, "stmatrix"), "none of them idle"),
     ],
@@ -79,3 +79,7 @@ def test_an_access_says_who_conflicts():
 def test_bad_input(arguments, message):
     with pytest.raises(ll.Error, match=message):
         ll.wavefronts(*arguments)
+
+
+def test_the_default_width_may_be_spelt_out_for_a_matrix():
+    assert ll.wavefronts([128 * row for row in range(8)], width=4, op="ldmatrix") == 8
