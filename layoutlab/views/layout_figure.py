@@ -100,12 +100,15 @@ def hardware_view(holders: Holders, color: str | None = None, element: str | Non
     else:
         color, values = _usual_output(holders), slot | coordinate
     fill, swatches = _colored(holders, color, element, values, elements >= 0)
+    if color in slot and values[color] is not slot[color]:  # a map from index to index: the axis has that name
+        swatches = swatches._replace(name="value")
     marks = (
         Mark("corner", copies > 1, _replication(copies)),
         Mark("cross", elements < 0, "padding" if holders.kind == "memory" else "holds nothing"),
     )
     noun = "value" if holders.kind == "map" else "element"
-    label = Wording(holders.element_label, f"a label is the {noun}: {', '.join(holders.dims)}")
+    names = "" if holders.dims == ("index",) else f": {', '.join(holders.dims)}"
+    label = Wording(holders.element_label, f"a label is the {noun}{names}")
     row = first_row(holders)[1] if holders.kind == "memory" else None
     grid = Grid(tuple(holders.inputs), fill, (label,), marks, row_length=row)
     if (

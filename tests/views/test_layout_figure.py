@@ -11,7 +11,8 @@ from PIL import Image
 import layoutlab as ll
 from layoutlab.views.display import png
 from layoutlab.views.glyphs import ADVANCE, outline
-from layoutlab.views.layout_figure import plot
+from layoutlab.views.holders import Holders
+from layoutlab.views.layout_figure import hardware_view, plot
 from tests.views.drawn import (
     accumulator,
     blocked,
@@ -234,3 +235,8 @@ def test_a_title_is_never_mathtext():
 def test_bad_input(layout, options, cause):
     with pytest.raises(ll.Error, match=cause):
         plot(layout, **options)
+
+
+def test_the_key_of_an_index_layout_names_values_and_not_the_axis():
+    holders = Holders(ll.layout("(4,6):(6,1)"))
+    assert (hardware_view(holders)[1].name, hardware_view(holders, "index")[1].name) == ("value", "index")
