@@ -34,7 +34,7 @@ def decode(data: bytes, name: str) -> str:
 def read_text(path: str | os.PathLike[str]) -> str:
     """The text of a file of at most `MAX_TEXT` bytes."""
     try:
-        with open(path, "rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             data = file.read(MAX_TEXT + 1)
     except (OSError, ValueError) as error:
         raise Error(f"cannot read {str(path)[:200]}: {getattr(error, 'strerror', None) or error}") from None

@@ -105,3 +105,9 @@ def test_files(tmp_path):
 def test_a_path_in_place_of_text_is_pointed_to_load():
     with pytest.raises(ll.Error, match=r"ll\.load reads a file"):
         ll.parse("dumps/kernel.ttgir")
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "k.ttir").write_text("tt.func @k() { tt.return }")
+    assert ll.load("~/k.ttir").functions[0].attrs["sym_name"] == "k"

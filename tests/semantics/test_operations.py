@@ -263,4 +263,5 @@ def test_a_pointer_cast_sees_the_same_bytes():
 
 def test_every_known_operation_has_a_meaning_or_is_listed():
     without = {name for name in SIGNATURES if name not in MEANINGS}
-    assert without == {"builtin.module", "tt.elementwise_inline_asm", *FUNCTIONS.split()}
+    descriptors = {f"tt.descriptor_{verb}" for verb in ("load", "store", "reduce", "gather", "scatter")}
+    assert without == {"builtin.module", "tt.elementwise_inline_asm", *descriptors, *FUNCTIONS.split()}
