@@ -64,7 +64,7 @@ class Trial:
         self.watch = Watch(assumes, ops, stops=not options.outside)
         self.useful: list[Launch] = []
         self.useless: Counter[str] = Counter()
-        self.steps = self.elements = 0
+        self.steps = self.elements = self.compared = 0
         self.overreach: Verdict | None = None
 
     def verdict(self, progress: Callable[[int, int], None]) -> Verdict:
@@ -94,8 +94,10 @@ class Trial:
             return count >= (3 * least if self.elements < 256 else least)
         if self._unreached():
             return count >= (3 * least if self.steps > _COSTLY else 12 * least)
+        if count and self.compared - count >= 2 * least:  # most launches say nothing, and more won't mend that
+            return True
         if self.steps > _COSTLY:
-            return count >= least // 2
+            return count >= (2 if self.steps > 5 * _COSTLY else least // 2)
         wanted = 6 * least if self.options.outside or self.steps < _CHEAP else least
         return count >= max(wanted, least if self.coverage[0].is_thorough() else 2 * least)
 
@@ -142,6 +144,7 @@ class Trial:
             reason = None if self.overreach else overreach(plain, after(Choices()))
             if reason and all(overreach(before(Choices(variant)), after(Choices())) for variant in VARIANTS):
                 self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
+            self.compared += 1
             self.coverage[0].add(plain.notes)
             self.coverage[1].add(after(Choices()).notes)
             if not (elements := informative(before)):

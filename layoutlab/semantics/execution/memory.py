@@ -82,8 +82,9 @@ class GeneratedRegion(Region):
         self.reach = min(self.reach[0], int(offsets.min())), max(self.reach[1], int(offsets.max()) + size)
         pages = offsets >> PAGE_BITS
         found = np.searchsorted(self._sorted, pages)
-        if not len(self.pages) or (self._sorted.take(found, mode="clip") != pages).any():
-            self._add(np.setdiff1d(pages, self.pages))
+        missing = pages[self._sorted.take(found, mode="clip") != pages] if len(self.pages) else pages
+        if len(missing):
+            self._add(np.unique(missing))
             found = np.searchsorted(self._sorted, pages)
         return self._order[found] << PAGE_BITS | offsets & ((1 << PAGE_BITS) - 1)
 
@@ -97,7 +98,7 @@ class GeneratedRegion(Region):
         addresses = self.base + (pages[:, None] << PAGE_BITS) + np.arange(0, 1 << PAGE_BITS, self.size)
         self.data[start:end] = self.contents(addresses.ravel(), self.element).view(np.uint8)
         self.pages = np.concatenate([self.pages, pages])
-        self._order = np.argsort(self.pages)
+        self._order = np.argsort(self.pages, kind="stable")  # fast where pages come nearly in order
         self._sorted = self.pages[self._order]
 
     def written(self) -> Array:
