@@ -9,7 +9,7 @@ from layoutlab.ir.parser import Parser
 from layoutlab.text import Source
 
 _OPENING = (
-    r'(?:builtin\.)?module\s*+(?:@|attributes\b|\{)|(?:\w++\.)?func\s++(?:\w++\s++){0,4}@|"\w++\.(?:module|func)"\s*+\('
+    r'(?:\w++\.)?module\s*+(?:@|attributes\b|\{)|(?:\w++\.)?func\s++(?:\w++\s++){0,4}@|"\w++\.(?:module|func)"\s*+\('
 )
 _TOP_LEVEL = re.compile(_OPENING)
 _ANY_TOP_LEVEL = re.compile(rf"^[ \t]*+(?:{_OPENING})", re.M)

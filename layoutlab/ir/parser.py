@@ -21,6 +21,7 @@ from layoutlab.text import Source
 MAX_RESULTS = 4096
 BARE_NAMES = {"module": "builtin.module", "func": "func.func", "return": "func.return", "call": "func.call"}
 BARE_NAMES["unrealized_conversion_cast"] = "builtin.unrealized_conversion_cast"
+_OWN_BUFFERS = re.compile(r"[^{]{0,4000}\)\s*+(?:workgroup|private)\s*+\(")
 ISOLATED = frozenset({"builtin.module", *FUNCTIONS.split()})
 _RESULTS = re.compile(r"%[\w$.-]++(?:\s*+:\s*+\d++)?(?:\s*+,\s*+%[\w$.-]++(?:\s*+:\s*+\d++)?)*+\s*+=")
 _DRIFTING = ("ttg.", "ttng.", "amdg.", "amdgpu.", "gpu.", "ub.", "memref.alloc", "tt.print", "tt.assert")
@@ -247,6 +248,8 @@ class Parser(Reader):
             raise self.unexpected("an operation, such as arith.addi")
         name = self.short(BARE_NAMES.get(self.token, self.token))
         self.advance()
+        if name == "gpu.func" and self.match(_OWN_BUFFERS):
+            return read_unknown(self, name, results)
         resume, failures = self.end, []
         for syntax in FORMS.get(name, ()):
             try:

@@ -67,8 +67,8 @@ TRITON_CASTS = _in("tt", "bitcast int_to_ptr ptr_to_int fp_to_fp")
 COMPARISONS = "arith.cmpi arith.cmpf ttg.cmpi ttg.cmpf "
 SELECTS = "arith.select ttg.select "
 EXTERNS = _in("tt", "pure_extern_elementwise impure_extern_elementwise extern_elementwise")
-FUNCTIONS = "func.func tt.func util.func "
-RETURNS = "func.return tt.return util.return "
+FUNCTIONS = "func.func tt.func util.func gpu.func "
+RETURNS = "func.return tt.return util.return gpu.return "
 CALLS = "func.call tt.call util.call "
 CAST = "builtin.unrealized_conversion_cast"
 

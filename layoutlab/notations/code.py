@@ -201,7 +201,8 @@ def latex(layout: Layout) -> str:
     formulas = [*layout.exprs, *([] if layout.where is None else [layout.where])]
     used = {free.name for expr in formulas for free in expr.free_symbols}
     inputs = {sympy.latex(symbol(name)): size for name, size in layout.inputs.items() if size > 1 or name in used}
-    parts = [rf"\left({', '.join(inputs)}\right) \mapsto \left({_SPACED.join(map(sympy.latex, layout.exprs))}\right)"]
+    coordinate = _SPACED.join(sympy.latex(expr, mul_symbol=r"\,") for expr in layout.exprs)
+    parts = [rf"\left({', '.join(inputs)}\right) \mapsto \left({coordinate}\right)"]
     parts += [] if layout.where is None else [rf"\mathrm{{where}}\ {sympy.latex(layout.where)}"]
     parts += [_SPACED.join(f"{name} < {size}" for name, size in inputs.items())] if inputs else []
     for values in sorted({values for expr in formulas for values in expr.atoms(Values)}, key=str):

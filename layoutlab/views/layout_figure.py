@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from layoutlab.algebra import maps
 from layoutlab.algebra.layout import Layout
 from layoutlab.errors import Error, suggestion
-from layoutlab.hardware.elements import bits_of
 from layoutlab.hardware.phases import BANKS, WORD_BYTES
+from layoutlab.hardware.vectors import stored_bits
 from layoutlab.views import palette
 from layoutlab.views.bit_figure import bit_picture
 from layoutlab.views.grid import Grid, Integers, Mark, Picture, Swatches, Wording, banding, coloring
@@ -46,7 +46,8 @@ def plot(
         return draw(replace(picture, rows=[[picture.grids[0].within(window)]]), ax, title, labels)
     view = view or ("hardware" if holders.kind == "map" else "tensor")
     grid, swatches = (tensor_view if view == "tensor" else hardware_view)(holders, color, element)
-    picture = Picture(_title(holders, view), [[grid.within(window)]], [swatches], str(holders))
+    heading = _title(holders, view) + ("" if window is None else " (a part)")
+    picture = Picture(heading, [[grid.within(window)]], [swatches], str(holders))
     return draw(picture, ax, title, labels)
 
 
@@ -178,7 +179,8 @@ def _colored(
         return np.where(held, numbers, -1)
 
     if element is not None:
-        return coloring("bank", where_held(values["offset"] * bits_of(element) // (8 * WORD_BYTES) % BANKS), BANKS)
+        words = values["offset"] * stored_bits(element) // (8 * WORD_BYTES)
+        return coloring("bank", where_held(words % BANKS), BANKS)
     if memory and color == "offset" and (row := first_row(holders)[1]) < sizes["offset"]:
         return banding(f"offset % {row}", where_held(values["offset"] % row), row)
     count = max(sizes.get(color, 1), int(np.max(values.get(color, 0))) + 1)

@@ -160,3 +160,19 @@ def test_attribute_values():
 @pytest.mark.parametrize("attribute", ["#ttng.tensor_memory_scales_encoding<>", "#fork.flag<{}>", "#fork.flag"])
 def test_empty_brackets_are_kept(attribute):
     assert f", {attribute}>" in str(ll.parse(f"tt.func @f(%a: tensor<8xf32, {attribute}>) {{ tt.return }}"))
+
+
+def test_a_kernel_in_a_gpu_module_is_a_function():
+    text = """gpu.module @kernels {
+      gpu.func @fill(%m: memref<4xi32>, %i: index, %x: i32) kernel attributes {note} {
+        %y = arith.addi %x, %x : i32
+        memref.store %y, %m[%i] : memref<4xi32>
+        gpu.return
+      }
+    }"""
+    module = ll.parse(text)
+    assert lines(str(module))[1][1:-1] == lines(text)[1]
+    assert ll.check(module, ll.parse(text.replace("addi", "muli"))).status == "differs"
+    with_buffer = text.replace(" kernel ", " workgroup(%b: memref<4xi32, 3>) kernel ").replace("%y, %m", "%y, %b")
+    with_buffer = with_buffer.replace("[%i] : memref<4xi32>", "[%i] : memref<4xi32, 3>")
+    assert lines(str(ll.parse(with_buffer)))[1][1:-1] == lines(with_buffer)[1]

@@ -89,6 +89,8 @@ def _read_function(parser: Parser, name: str) -> Operation:
     for key, entries in (("arg_attrs", arguments), ("res_attrs", results)):
         if any(record for _, record in entries):
             attrs[key] = tuple(record for _, record in entries)
+    if name == "gpu.func" and parser.accept("kernel"):
+        attrs["gpu.kernel"] = UNIT
     attrs = _keyword_attributes(parser) | attrs
     has_body = parser.token == "{" or any(value.name for value, _ in arguments)
     body = parser.region([value for value, _ in arguments], isolated=True) if has_body else []
@@ -114,7 +116,11 @@ def _write_function(printer: Printer, op: Operation) -> None:
             printer.words("->", f"({described([printer.spell(t) for t in type_.results], 'res_attrs')})")
         elif type_.results:
             printer.words("->", printer.speller.result_types(type_.results))
-        _write_keyword_attributes(printer, op, "sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
+        written = ["sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs"]
+        if op.name == "gpu.func" and "gpu.kernel" in op.attrs:
+            printer.words("kernel")
+            written.append("gpu.kernel")
+        _write_keyword_attributes(printer, op, *written)
         if op.blocks:
             printer.region(op.regions[0], [])
 

@@ -7,6 +7,7 @@ DotOperandLayout(operand_index=0, parent=mma, k_width=2)
 import ast
 import operator
 import re
+import warnings
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
@@ -92,7 +93,8 @@ class _Reader:
 
         self.spend(len(text) // 8, origin)
         try:
-            tree = ast.parse(text, mode="eval")
+            with warnings.catch_warnings(action="ignore"):  # Python's advice on code that is never run
+                tree = ast.parse(text, mode="eval")
         except SyntaxError as error:
             where = place(error.lineno or 1, max(error.offset or 1, 1) - 1)
             raise Error(f"this is not Python: {error.msg}", where) from None
