@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from layoutlab.analysis.flow import RESHAPING, Flow, Path
 from layoutlab.analysis.words import count, family, function_name, layout_name, mention
-from layoutlab.ir.core import Module, Operation, Value
+from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.types import Pointer, element_bits, is_tensor
 
 _DOT = re.compile(r"tt\.dot(_scaled)?|ttng\.(warp_group_dot|dot_async)")
@@ -38,6 +38,7 @@ class _Anchor(NamedTuple):
     path: Path
     direct: bool
     """Whether the data comes from it or goes to it, rather than meeting its data on the way."""
+    start: Value
 
 
 class Causes:
@@ -78,7 +79,7 @@ class Causes:
                 if not direct and value.producer and value.producer.name == "arith.constant":
                     continue
                 ops = [*([value.producer] if before else ()), *(value.users if after else ())]
-                yield from (_Anchor(op, value, path, direct) for op in ops if op and op is not conversion)
+                yield from (_Anchor(op, value, path, direct, start) for op in ops if op and op is not conversion)
 
         best, best_strength = None, 0
         for anchor in chain(found(True), found(False)):
@@ -114,11 +115,20 @@ class Causes:
             and (far := self._beyond(anchor.op, near, back))
         ):
             return f"{far}, and {said}" if back else f"{said}, since {far}"
+        if not anchor.direct and not back and (holder := self._holder_of_both(anchor.start, anchor.value)):
+            return f"{said}, and {mention(holder, near)} holds that and this value in one variable"
         if not anchor.direct:
             return f"{said}, and this value {'shares that layout' if back else 'is combined with its data'}"
         steps = [op for op in anchor.path if op.name[3:] in _DONE][:: -1 if back else 1][:2]
         done = " and ".join(f"{_DONE[op.name[3:]]} by {mention(op, near)}" for op in steps)
         return said if not steps else f"{said}, then {done}" if back else f"{said}, once {done}"
+
+    def _holder_of_both(self, one: Value, other: Value) -> Operation | None:
+        """The loop or branch in which two values first meet, by sharing a variable and not in arithmetic."""
+        later = {value for value, _ in self._reach(other, False, True)}
+        met = next((value for value, _ in self._reach(one, False, True) if value in later), None)
+        holder = met and (met.owner.owner if isinstance(met.owner, Block) else met.producer)
+        return holder if holder and holder.name.startswith("scf.") else None
 
     def _beyond(self, convert: Operation, near: Operation, back: bool) -> str | None:
         """What fixes the layout on the far side of another conversion."""

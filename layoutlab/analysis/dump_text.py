@@ -13,7 +13,12 @@ _OPENING = re.compile(
 )
 _CUSTOM_SYMBOL = re.compile(r'(\w++\.[\w.]++)\s++(?:\w++\s++)*+@("[^"\n]*+"|[\w$.]++)')
 _GENERIC_SYMBOL = re.compile(r'"(\w++\.[\w.]++)"\(\)\s*+<\{.*?sym_name = "([\w$.]++)"')
-_INSIDE = re.compile(r'[%}^\])]|"?\w++\.[a-z]|(?:return|call|module|case|default|partition\d++)\b|[-\d]++:')
+_INSIDE = re.compile(r'[%^][\w$.-]|[}\])]|"?\w++\.[a-z]|(?:return|call|module|case|default|partition\d++)\b|[-\d]++:')
+_NEVER_IR = re.compile(
+    r"""[A-Z][a-z]++ | \d++%\| | [~^]++$ | ["'][^"']*+["']:\s  # a sentence, a progress bar, a caret, a dictionary
+    | \w++\.[\w.]++\((?![%)]) | return\ (?!loc\b)[a-zA-Z_]    # Python, as a warning or a traceback quotes it""",
+    re.VERBOSE,
+)
 _OPENS_BODY = re.compile(r"\{\s*+(?://.*+)?$")
 
 
@@ -51,13 +56,15 @@ def _body(lines: Iterator[str]) -> Iterator[str]:
     """Up to the brace that closes the operation. MLIR indents all that is inside it, but for labels."""
     depth, indented, foreign = 1, None, False
     for line in map(str.rstrip, lines):
-        looks_like_ir = _INSIDE.match(line.lstrip())
+        never_ir = _NEVER_IR.match(line.lstrip())
+        looks_like_ir = not never_ir and _INSIDE.match(line.lstrip())
         if indented is None and looks_like_ir and not line.startswith("^"):
             indented = line[0] in " \t"
         if line.startswith((" ", "\t")):
-            foreign = foreign and not looks_like_ir  # the rest of a warning, or of a traceback
+            foreign = bool(never_ir) or (foreign and not looks_like_ir)  # the rest of a warning, or of a traceback
         elif line:
-            foreign = not (line.startswith(("}", "^")) or (looks_like_ir and not indented))
+            may_close = line.startswith("}") and (depth == 1 or line.endswith("{"))
+            foreign = not (looks_like_ir and (may_close or line.startswith("^") or not indented))
         if foreign or not line:
             yield ""
             continue

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import product
 
+from layoutlab.analysis.words import function_around
 from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.signatures import ELEMENTWISE
 
@@ -16,6 +17,7 @@ RESHAPING = frozenset(
 _VIEWS = ("ttg.memdesc_reshape", "ttg.memdesc_reinterpret")
 _PASSES_ON = ELEMENTWISE | RESHAPING | {"tt.broadcast", "tt.elementwise_inline_asm", "ttg.extract_slice"}
 _LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
+_MOST_CALLERS = 100
 
 Path = tuple[Operation, ...]
 
@@ -79,7 +81,27 @@ def _pairs(sources: tuple[Value, ...], *results: tuple[Value, ...]) -> list[tupl
 
 
 def loop_depth(op: Operation) -> int:
-    """How many loops of its function are around `op`. Branches that lead back to a block count as one."""
+    """How many loops are around `op`, and around the deepest call of its function."""
+    return _depth(op, {})
+
+
+def _depth(op: Operation, called_at: dict[Operation, int]) -> int:
+    function = function_around(op)
+    if function is None or function.attrs.get("sym_visibility") != "private" or len(called_at) > _MOST_CALLERS:
+        return _own_depth(op)
+    if function not in called_at:
+        called_at[function] = 0  # it may call itself
+        called_at[function] = max((_depth(call, called_at) for call in _calls_of(function)), default=0)
+    return _own_depth(op) + called_at[function]
+
+
+def _calls_of(function: Operation) -> list[Operation]:
+    calls = (op for op in (function.parent or function).walk() if "callee" in op.attrs)
+    return [call for call in calls if call.attrs["callee"] == function.attrs["sym_name"]]
+
+
+def _own_depth(op: Operation) -> int:
+    """Branches that lead back to a block count as one loop."""
     nest = [op, *op.ancestors]
     return sum(outer.name in _LOOPS for outer in nest[1:]) + sum(_on_cycle(inner.block) for inner in nest)
 

@@ -183,6 +183,8 @@ def load_log(path: str | os.PathLike[str], *, kernel: str | int | None = None) -
 def log_of(data: bytes, source: str, kernel: str | int | None = None) -> Log:
     if not (dumps := find_dumps(data, source)):
         advice = "It looks like UTF-16; save it as UTF-8" if b"\0I\0R\0 \0D" in data else _HOW_TO_DUMP
+        if Path(source).suffix in (".ttir", ".ttgir"):
+            advice = "Open one module with ll.load, or give load_log the folder that it is in"
         raise Error(f'{source} has no dump: no line starts "// -----// IR Dump". {advice}')
     runs = [(kernel_name(run), list(passes(run))) for run in compilations(dumps)]
     return Log(Path(source).name, _chosen(runs, kernel))

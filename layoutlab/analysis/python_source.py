@@ -27,12 +27,17 @@ class PythonSource:
         start = next(iter(function.loc.frames), None) if function and function.loc else None
         if start is None or start.source != place.source or not place.source.endswith(".py"):
             return None
-        definition = re.compile(rf"\s*def\s+{re.escape(function_name(op))}\s*\(")
         for lines in (self._lines(folder / place.source) for folder in self._folders):
             has_both = all(0 < line <= len(lines) for line in (start.line, place.line))
-            if has_both and definition.match(lines[start.line - 1]):
+            if has_both and _defines(lines[start.line - 1], function_name(op)):
                 return lines[place.line - 1].strip()[:_LONGEST]
         return None
+
+
+def _defines(line: str, symbol: str) -> bool:
+    """A function that isn't inlined has its module and its types in its symbol: `kernels.helper__Pfp32`."""
+    found = re.match(r"\s*def\s+(\w+)\s*\(", line)
+    return bool(found and re.search(rf"(^|\.){found[1]}(__|$)", symbol))
 
 
 def _lines(path: Path) -> list[str]:

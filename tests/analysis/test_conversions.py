@@ -217,3 +217,25 @@ def test_a_log_of_functions_alone_reports_on_each():
     header = "// -----// IR Dump After CSE (cse) //----- //\n"
     log = opened("".join(header + function_of(kernel(name=name), name) for name in ("f", "g")))
     assert [(entry.function, entry.kind) for entry in ll.conversions(log)] == [("f", "shared"), ("g", "shared")]
+
+
+def test_a_loop_variable_has_the_layout_of_what_updates_it():
+    update = '%z = tt.load %q : !PC loc("k.py":7:1)\nscf.yield %z : !C'
+    loop = f'%r = scf.for %i = %n to %n step %n iter_args(%a = %y) -> (!C) : i32 {{\n{update}\n}} loc("k.py":6:1)'
+    held = f"tt.load on line 7 reads in {COLUMNS}, and scf.for on line 6 holds that and this value in one variable"
+    assert only(LOAD + CONVERT + loop).cause.endswith(held)
+    added = only(f"{LOAD}{CONVERT}%z = tt.load %q : !PC\n%s = arith.addf %y, %z : !C")
+    assert added.cause.endswith("and this value is combined with its data")
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_function_that_is_not_inlined(depth, tmp_path):
+    symbol, text = "kernels.flip__Pfp32", kernel()
+    parameters = re.search(r"@k(\(.*\)) \{", text)[1]
+    call = f"tt.call @{symbol}(%p, %q, %n) : {re.sub(r'%[pqn]: ', '', parameters)} -> ()"
+    body = f"scf.for %i = %n to %n step %n : i32 {{\n{call}\n}}" if depth else call
+    caller = f"tt.func public @main{parameters} {{\n{body}\ntt.return\n}}\n"
+    (path := tmp_path / "k.ttgir").write_text(text.replace("tt.func public @k", f"{caller}tt.func private @{symbol}"))
+    (tmp_path / "k.py").write_text("@jit\ndef flip(p, q):\n    x = load(p)\n    y = x.T\n")
+    (entry,) = ll.conversions(path)
+    assert (entry.loop_depth, entry.source_text) == (depth, "y = x.T")

@@ -4,8 +4,7 @@ import re
 import pytest
 
 import layoutlab as ll
-from layoutlab.analysis import dumps as dumps_module
-from layoutlab.analysis import files, logs
+from layoutlab.analysis import dumps as dumps_module, files, logs
 from tests.analysis.samples import ATTENTION, LOAD, MLIR_OPT, dumps, early, kernel, lowered, opened, outline
 from tests.oracles import files as oracle_files
 
@@ -282,3 +281,25 @@ def test_recorded_logs(path):
     assert [step.rule for step in log.steps] == re.findall(r"// IR Dump Before \w+: ([\w-]+)", text)
     bodies = [part.partition("\n")[2].split() for part in text.split("// -----// ")[1:] if part.startswith("IR")]
     assert [step.text_before.split() for step in log.steps] == bodies
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "/lib/cuda.py:7: UserWarning: no GPU\n  warnings.warn(message)",
+        "/lib/cuda.py:7: UserWarning: no GPU\n  warnings.warn(",
+        '  File "run.py", line 3, in main\n    return self.fn(*args)\n           ^^^^^^^^^^^^^^',
+        "k.py:4:1: remark: too many registers\n    y = tl.dot(a, b)\n    ^",
+        " 50%|#####     | 5/10 [00:01<00:01]",
+        '{\n  "BLOCK": 64\n}',
+    ],
+)
+def test_indented_output_of_another_program_inside_a_dump(output):
+    text = dumps(("cse", kernel()), ("dce", kernel(LOAD)))
+    assert outline(opened(text.replace("    tt.return", f"{output}\n    tt.return"))) == outline(opened(text))
+
+
+def test_one_module_is_not_a_log(tmp_path):
+    (path := tmp_path / "k.ttgir").write_text(kernel())
+    with pytest.raises(ll.Error, match=r"has no dump.*Open one module with ll\.load"):
+        ll.load_log(path)
