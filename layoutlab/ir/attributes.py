@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from struct import pack
 from typing import Any, Self, TypeAlias
 
 from layoutlab.errors import Place
@@ -30,7 +31,7 @@ class Int(int):
 
 
 class Float(float):
-    """A typed float. Two of them are equal when their bits are, so 0.0 differs from -0.0 and NaN equals NaN."""
+    """A typed float. Two of them are equal when their bits are, so 0.0 differs from -0.0 and a NaN equals itself."""
 
     type: Type | None
     text: str | None
@@ -41,7 +42,7 @@ class Float(float):
         return self
 
     def __eq__(self, other: object) -> bool:
-        return self.hex() == other.hex() if isinstance(other, Float) else float(self) == other
+        return pack("d", self) == pack("d", other) if isinstance(other, Float) else float(self) == other
 
     def __ne__(self, other: object) -> bool:
         return not self == other

@@ -251,3 +251,13 @@ def test_reductions_are_merged_only_if_their_bodies_agree():
     text = f"tt.func @f(%v: tensor<8xf32>) -> (f32, f32, f32) {{\n{body}tt.return %p, %q, %r : f32, f32, f32\n}}"
     (returned,) = ll.run(ll.parse(text), "cse").result.find("tt.return")
     assert list(map(str, returned.operands)) == ["%p", "%q", "%p"]
+
+
+@pytest.mark.parametrize("name", ["cse", "canonicalize"])
+def test_constants_are_merged_only_if_their_bits_are_the_same(name):
+    numbers = ["0x7FC00000", "0x7FC00001", "0xFFC00000", "0.0", "-0.0", "0x7FC00000"]
+    made = "".join(
+        f"%c{at} = arith.constant {number} : f32\nfork.use %c{at} : f32\n" for at, number in enumerate(numbers)
+    )
+    result = ll.run(ll.parse(f"func.func @f() {{\n{made}return\n}}"), name).result
+    assert [str(op.operands[0]) for op in result.find("fork.use")] == ["%c0", "%c1", "%c2", "%c3", "%c4", "%c0"]
