@@ -11,6 +11,7 @@ from threading import Lock
 from typing import Any
 
 from layoutlab.errors import Error
+from layoutlab.ir.affine import AffineMap
 from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.effects import is_dead
 from layoutlab.ir.spelling import Speller
@@ -41,6 +42,7 @@ class Editor:
         setattr(target, field, value)
         if isinstance(target, Operation) and field in ("attrs", "operands"):
             self.touched[target] = None
+            self._name_maps(target)
 
     def end_step(self) -> int:
         """The number by which `snapshot` gives the module as it is now."""
@@ -103,8 +105,16 @@ class Editor:
             for operand in inner.operands:
                 operand.used_by[inner] = None
             self._name(inner.results)
+            self._name_maps(inner)
             for argument in (argument for block in inner.blocks for argument in block.args):
                 self._name([argument])
+
+    def _name_maps(self, op: Operation) -> None:
+        """Or a later step's new map would take the name #map, and every line that used it would seem to change."""
+        for attribute in op.attrs.values():
+            for each in attribute if isinstance(attribute, tuple) else (attribute,):
+                if isinstance(each, AffineMap):
+                    self.module.aliases.name(each)
 
     def _name(self, values: Sequence[Value]) -> None:
         """Name new values, and their encodings, once, so that they read the same at every later step."""

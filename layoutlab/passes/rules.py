@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any, Self
 
 from layoutlab.errors import Error
@@ -82,6 +83,9 @@ class Refusal:
 
     def __repr__(self) -> str:
         return f"{self.rule}: {self.reason}"
+
+    def _repr_html_(self) -> str:
+        return f'<p class="tex2jax_ignore mathjax_ignore"><b>refused</b>: {escape(self.reason)}</p>'
 
 
 Answer = Rewrite | Refusal | None

@@ -95,3 +95,18 @@ def test_mistakes_in_a_rule_are_named(answer, cause):
 def test_bad_arguments(module, passes, cause):
     with pytest.raises(ll.Error, match=cause):
         ll.run(module or ll.parse(TEXT), passes)
+
+
+def test_a_map_keeps_its_name_from_step_to_step():
+    trace = ll.run(ll.example("contract"), "convert-vector-to-gpu")
+    lines = {line for step in trace.steps for line in str(step.after).splitlines() if line.startswith("#")}
+    assert len({line.partition(" = ")[0] for line in lines}) == len(lines) > 5
+
+
+def test_one_step_or_refusal_is_counted_in_the_singular():
+    assert repr(ll.run(ll.example("llvm15_before"), "prepare-contract-for-mma-sync")).endswith("1 step, 0 refusals>")
+
+
+def test_a_refusal_shows_its_reason_as_text():
+    refusal = ll.Refusal(ll.example("contract").op, "<script> is vector<4xf32>")
+    assert "&lt;script&gt; is vector&lt;4xf32&gt;" in refusal._repr_html_()

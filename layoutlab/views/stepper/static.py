@@ -9,7 +9,7 @@ from layoutlab.views.stepper.diff import ADDED, REMOVED
 from layoutlab.views.stepper.pages import Page, Pages, page_of
 
 _ROWS = 24
-_WIDTH = 200
+_WIDTH = 260
 _LISTED = 12
 _TINTS = {ADDED: "rgba(46,160,67,.18)", REMOVED: "rgba(248,81,73,.16)"}
 _LEFT = 'style="text-align:left;vertical-align:top"'
@@ -51,7 +51,7 @@ def _code_html(page: Page) -> str:
         f'<span style="background-color:{_TINTS[line[0]]}">{escape(line)}</span>' if line[0] in _TINTS else escape(line)
         for line in _excerpt(page)
     ]
-    return '<pre style="white-space:pre;overflow-x:auto">' + "\n".join(lines) + "</pre>"
+    return '<pre style="white-space:pre-wrap;font-size:85%">' + "\n".join(lines) + "</pre>"
 
 
 def _excerpt(page: Page) -> Iterator[str]:
