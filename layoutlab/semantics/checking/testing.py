@@ -67,9 +67,10 @@ class Trial:
         self.steps = self.elements = self.compared = 0
         self.overreach: Verdict | None = None
 
-    def verdict(self, progress: Callable[[int, int], None]) -> Verdict:
+    def verdict(self, progress: Callable[[int, int], None], share: int = 1) -> Verdict:
+        """One of `share` trials of the same rewrite makes that share of the runs."""
         varies = self.launches.scalars_vary or self.launches.grid_varies
-        least = 8 if varies else 4 if self.launches.data_varies else 1
+        least = -(-(8 if varies else 4 if self.launches.data_varies else 1) // share)
         nearest, reached = None, -1
         attempts = (400 if self.assumes else 100) if varies else 3 * least if least > 1 else 1
         for number in range(attempts):
@@ -118,6 +119,7 @@ class Trial:
             spend(known.notes.steps)
             return known
         outcome = outcome_of(side.function, launch, choices, self.options.max_steps, watchers, self.by_lane, spend)
+        spend(outcome.size >> 22 << 12)  # generating and comparing a kilobyte costs about a step, in whole 4 MB
         if side is self.after:
             side.subject.keep(key, outcome)
         return outcome
