@@ -104,8 +104,8 @@ def test_a_label_lists_holders_only_when_every_combination_is_one():
 
 def test_a_one_bit_element_takes_a_byte_of_its_bank_and_a_window_says_so():
     figure = plot(ll.layout("(2,8):(8,1)", kind="shared"), color="bank", element="i1")
-    assert cells(grids(figure)[0])[1, 4].color == swatches(figure)["3"]
-    assert plot(accumulator(), window=np.s_[:8, :8]).get_label().endswith("(a part)")
+    assert cells(grids(figure)[0])[0, 1, 4].color == swatches(figure)["3"]
+    assert plot(accumulator((16, 8)), window=np.s_[:8, :8]).get_label().endswith("(a part)")
 
 
 def test_shared_memory_shows_offsets_banks_and_padding():
