@@ -4,7 +4,6 @@ A vector is an int, a bit a component; addition is XOR. A matrix is a sequence o
 `columns = [0b01, 0b11, 0b10]`:
 
     apply(columns, 0b011) == 0b10       the first two columns, added
-    solve(columns, 0b10) == 0b011       the least x that gives 0b10 (0b100 does too)
     kernel(columns) == [0b111]          all three add up to nothing
     rank(columns) == 2
 """
@@ -76,12 +75,6 @@ def rank(vectors: Iterable[int]) -> int:
 def kernel(columns: Iterable[int]) -> list[int]:
     """A basis of the `x` with `apply(columns, x) == 0`, in rising order of top bit."""
     return eliminate(columns)[1]
-
-
-def solve(columns: Iterable[int], target: int) -> int | None:
-    """The least `x` with `apply(columns, x) == target`, or None where `target` is outside the span."""
-    picked, rest = divide(eliminate(columns)[0], target)
-    return None if rest else picked
 
 
 def span(vectors: Iterable[int]) -> list[int]:

@@ -69,21 +69,3 @@ def _encoded_types(reader: Reader, start: int) -> Iterator[Fragment]:
                 yield Fragment(None, type_, place)
         else:
             reader.advance()
-
-
-def read_attribute(text: str) -> Any:
-    """The one attribute that `text` spells. Alias lines may precede it."""
-    reader = Reader(Source(text))
-    while reader.match(ALIAS_LINE):
-        reader.define_alias()
-    attribute = reader.attribute()
-    if reader.token:
-        raise reader.unexpected("the end of the text")
-    return attribute
-
-
-def read_type(text: str) -> Type:
-    type_ = read_attribute(text)
-    if not isinstance(type_, Type):
-        raise Source(text).error("expected a type, but found an attribute", 0)
-    return type_

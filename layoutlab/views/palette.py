@@ -3,8 +3,8 @@
 A lane's hue is its quad, `lane // 4`, and its shade is `lane % 4`, so the rows of a tensor-core fragment come out as
 bands. Lanes 32 to 63 take darker shades of the same hues. Warps, registers and the rest change hue at every step.
 
->>> hex_colors("lane")[5], hex_colors("warp")[1]
-('#f0ce86', '#eab850')
+>>> colors("lane", 5).tobytes().hex(), colors("warp", 1).tobytes().hex()
+('f0ce86', 'eab850')
 
 The hues are Okabe and Ito's, with a violet, moved until neighbours stay apart under all three kinds of dichromacy.
 """
@@ -35,11 +35,6 @@ def colors(name: str, values: ArrayLike) -> Colors:
     values = np.asarray(values)
     table = np.vstack([_BY_QUAD if name in ("lane", "bank") else _BY_STEP, np.array(NOTHING, np.uint8)])
     return table[np.where(values < 0, COUNT, values % COUNT)]
-
-
-def hex_colors(name: str) -> tuple[str, ...]:
-    """The same colours for CSS: value `v` has `hex_colors(name)[v % COUNT]`."""
-    return tuple(f"#{color.tobytes().hex()}" for color in colors(name, _VALUES))
 
 
 def is_dark(fill: Colors) -> NDArray[np.bool_]:

@@ -1,8 +1,7 @@
 from functools import reduce
 from operator import xor
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from layoutlab.algebra import gf2
 
@@ -20,7 +19,9 @@ def test_one_matrix_against_all_its_sums(columns):
     assert sorted(gf2.span(columns)) == sorted(set(sums))
     assert 1 << gf2.rank(columns) == len(set(sums))
     assert sorted(images(gf2.kernel(columns))) == [x for x, image in enumerate(sums) if not image]
-    assert [gf2.solve(columns, y) for y in range(32)] == [sums.index(y) if y in sums else None for y in range(32)]
+    for y in range(32):
+        x, rest = gf2.divide(gf2.eliminate(columns)[0], y)
+        assert (None if rest else x) == (sums.index(y) if y in sums else None)
     assert sorted(images(gf2.independent(columns) + gf2.complement(columns, 5))) == list(range(32))
 
 

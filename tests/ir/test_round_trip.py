@@ -5,8 +5,8 @@ import re
 import pytest
 
 import layoutlab as ll
-from layoutlab.ir.fragments import read_attribute, read_type
 from layoutlab.semantics.loading import examples
+from tests.fragments import read_attribute
 from tests.oracles import files, needs_oracles
 
 
@@ -154,7 +154,7 @@ def test_attribute_values():
     assert read_attribute("0x7C00 : f16") == float("inf")
     assert read_attribute("0.0 : f32") != read_attribute("-0.0 : f32")
     assert read_attribute("affine_map<(i) -> (-i + 7 ceildiv 2, i mod 4 * 3)>")([6]) == (-2, 6)
-    assert read_type("tensor<0x16xf32>").shape == (0, 16)
+    assert read_attribute("tensor<0x16xf32>").shape == (0, 16)
 
 
 @pytest.mark.parametrize("attribute", ["#ttng.tensor_memory_scales_encoding<>", "#fork.flag<{}>", "#fork.flag"])

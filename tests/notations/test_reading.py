@@ -3,8 +3,8 @@ import re
 import pytest
 
 import layoutlab as ll
-from layoutlab.ir.fragments import read_type
 from layoutlab.notations.reading import MAX_LAYOUT_TEXT
+from tests.fragments import read_attribute
 
 MMA = "#ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [1, 1], instrShape = [16, 8]}>"
 BLOCKED = "#ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>"
@@ -89,7 +89,7 @@ def test_a_memref_is_memory(text, offset):
 
 def test_values_pass_through():
     assert ll.layout(ACCUMULATOR, (16, 8)) is ACCUMULATOR
-    assert ll.layout(read_type(f"tensor<16x8xf32, {MMA}>")) == ACCUMULATOR
+    assert ll.layout(read_attribute(f"tensor<16x8xf32, {MMA}>")) == ACCUMULATOR
     module = ll.parse(f"tt.func @f(%x: tensor<16x8xf32, {MMA}>, %n: i32) {{\n tt.return\n}}")
     assert ll.layout(module.value("%x")) == ACCUMULATOR
     with pytest.raises(ll.Error, match="i32 is a scalar"):

@@ -44,6 +44,6 @@ def test_labels_have_contrast_on_every_colour():
     assert np.where(palette.is_dark(fill), 1.05 / luminance, luminance / 0.05).min() > 4.3
 
 
-def test_css_colours_are_the_same_and_distinct():
-    assert len(set(palette.hex_colors("lane"))) == len(set(palette.hex_colors("warp"))) == 64
-    assert tuple(bytes.fromhex(palette.hex_colors("lane")[37][1:])) == tuple(palette.colors("lane", 37))
+def test_64_values_have_64_colours():
+    for name in ("lane", "warp"):
+        assert len(np.unique(palette.colors(name, np.arange(64)), axis=0)) == 64

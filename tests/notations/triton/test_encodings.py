@@ -5,8 +5,8 @@ import pytest
 
 import layoutlab as ll
 from layoutlab.errors import Unsupported
-from layoutlab.ir.fragments import read_attribute, read_type
 from layoutlab.notations.triton import describe, encoding_layout, is_shared, layout_of
+from tests.fragments import read_attribute
 
 BOXES = "sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [2, 1], order = [1, 0]"
 BLOCKED = f"#ttg.blocked<{{{BOXES}}}>"
@@ -151,8 +151,8 @@ def test_a_row_of_three_barriers():
 
 def test_block_pointers_and_tensors_of_pointers():
     expected = encoding_layout(read_attribute(BLOCKED), (16, 32))
-    assert layout_of(read_type(f"!tt.ptr<tensor<16x32xf16, {BLOCKED}>>")) == expected
-    assert layout_of(read_type(f"tensor<16x32x!tt.ptr<f16>, {BLOCKED}>")) == expected
+    assert layout_of(read_attribute(f"!tt.ptr<tensor<16x32xf16, {BLOCKED}>>")) == expected
+    assert layout_of(read_attribute(f"tensor<16x32x!tt.ptr<f16>, {BLOCKED}>")) == expected
 
 
 @pytest.mark.parametrize(
