@@ -11,6 +11,7 @@ from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.image import AxesImage
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
+from matplotlib.ticker import FixedFormatter, FixedLocator
 from numpy.typing import ArrayLike, NDArray
 
 from layoutlab.views import palette
@@ -171,11 +172,10 @@ def _frame(ax: Axes, plan: Plan) -> None:
     )
     for drawn, axis, count, panels, pitch, side, needed in sides:
         positions = range(0, count if axis.title else 0, _tick_step(axis, count, panels, side, needed))
-        drawn.set_ticks(
-            [panel * pitch + position for panel in range(panels) for position in positions],
-            [axis.tick(position) for position in positions] * panels,
-            **plain(TICK_SIZE, palette.FAINT_INK),
-        )
+        drawn.set_major_locator(FixedLocator([panel * pitch + at for panel in range(panels) for at in positions]))
+        drawn.set_major_formatter(FixedFormatter([axis.tick(position) for position in positions] * panels))
+        for tick in drawn.majorTicks:  # the others are copies of the first, made only when they are drawn
+            tick.label1.update(plain(TICK_SIZE, palette.FAINT_INK))
         drawn.set_label_text(axis.title, **plain(9))
     ax.tick_params(length=2, width=0.5, pad=2, color=palette.FAINT_INK, direction="out", top=False, right=False)
     ax.tick_params(axis="x", labelrotation=90 if folding.across.named else 0)

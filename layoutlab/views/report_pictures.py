@@ -15,6 +15,7 @@ from layoutlab.errors import Error
 from layoutlab.ir.types import element_bits
 from layoutlab.views.figures import plot
 from layoutlab.views.raster import png, shown_width
+from layoutlab.views.report_ticks import with_plain_ticks
 
 MOST_PICTURES = 40
 _MOST_ELEMENTS = 1 << 17
@@ -35,7 +36,7 @@ class Pictures:
         if key not in self._drawn:
             if len(self._drawn) >= MOST_PICTURES:
                 return _excuse(f"a report draws only its first {MOST_PICTURES}")
-            figure = draw()
+            figure = with_plain_ticks(draw())
             source = f"data:image/png;base64,{b64encode(png(figure)).decode()}"
             alt = escape(str(figure.get_label()))
             self._drawn[key] = f'<img alt="{alt}" tabindex="0" width="{shown_width(figure)}" src="{source}">'

@@ -6,6 +6,7 @@ import pytest
 
 import layoutlab as ll
 from layoutlab.views import report_pictures
+from layoutlab.views.report_ticks import with_plain_ticks
 from tests.analysis.samples import LOAD, STORE, TRIP, dumps, kernel, opened
 
 ODD = r"<script>alert(1)</script>$\frac"
@@ -92,3 +93,21 @@ def test_saving(tmp_path):
 def test_a_buffer_that_is_only_read_in_the_loop():
     text = str(ll.conversions(ll.example("attention.ttgir")))
     assert re.search(r"kernels.py:115 +reads ", text) and re.search(r"kernels.py:121 +yes ", text)
+
+
+def test_plain_ticks_stand_where_matplotlibs_do():
+    figure = ll.layout("(4,8):(8,1)", kind="thread_value", shape=(4, 8)).plot()
+    figure.draw_without_rendering()
+    ax = figure.axes[0]
+    expected = [label.get_window_extent().padded(3) for label in (*ax.get_xticklabels(), *ax.get_yticklabels())]
+    with_plain_ticks(figure)
+    drawn = [
+        path.transformed(ticks.get_transform()).vertices[5:][path.codes[5:] != path.CLOSEPOLY] + place  # past the mark
+        for ticks in ax.collections
+        if ticks.get_gid() == "ticks"
+        for path, place in zip(
+            ticks.get_paths(), ticks.get_offset_transform().transform(ticks.get_offsets()), strict=True
+        )
+    ]
+    assert len(drawn) == 8 + 4 and not ax.get_xticklabels()
+    assert all(box.count_contains(points) == len(points) for box, points in zip(expected, drawn, strict=True))
