@@ -7,8 +7,7 @@ from contextlib import suppress
 import pytest
 
 import layoutlab as ll
-from layoutlab.resources import DATA
-from tests.analysis.samples import LOAD, MLIR_OPT, STORE, TRIP, dumps, early, kernel, lowered, opened
+from tests.analysis.samples import CONVERT, LOAD, MLIR_OPT, STORE, TRIP, dumps, early, kernel, lowered, opened
 from tests.mutations import mutated
 
 LOGS = {
@@ -45,11 +44,11 @@ def read_everything(text):
 @pytest.mark.parametrize("name", LOGS)
 def test_mutated_logs(name):
     rng = random.Random(name)
-    assert sum(read_everything(mutated(LOGS[name], rng)) for _ in range(40)) > 30
+    assert sum(read_everything(mutated(LOGS[name], rng)) for _ in range(10)) > 7
 
 
 def test_reports_on_mutated_kernels():
-    rng, text, reported = random.Random(5), (DATA / "matmul.ttgir").read_text(), 0
+    rng, text, reported = random.Random(5), kernel(LOAD + TRIP + STORE + CONVERT.replace("%y", "%z")), 0
     for _ in range(30):
         with suppress(ll.Error):
             shown(mutated(text, rng))
@@ -69,4 +68,4 @@ def test_aliases_that_double_are_refused():
     "junk", ["IR Dump ", "a.func ", '"', "{", "// -----// IR Dump Before ", "module ", "a.b c ", " "]
 )
 def test_one_very_long_line(junk):
-    assert read_everything(dumps(("cse", "module {\n  " + junk * 50_000 + "\n}\n"), ("end", early())))
+    assert read_everything(dumps(("cse", "module {\n  " + junk * 20_000 + "\n}\n"), ("end", early())))

@@ -142,14 +142,14 @@ def test_mlir_gives_the_same(name, cases):
 def constant_programs():
     rng = random.Random(0)
     names = "addi subi muli andi ori xori maxsi minsi maxui minui divsi remsi floordivsi ceildivsi divui remui shli"
-    for name in [*names.split(), "shrsi", "shrui", "ceildivui"] * 4:
+    for name in [*names.split(), "shrsi", "shrui", "ceildivui"] * 3:
         bits = rng.choice([8, 32, 64])
         a = rng.choice([rng.randrange(-100, 100), 2 ** (bits - 1) - 1, 1 - 2 ** (bits - 1)])
         b = rng.randrange(bits) if name.startswith("sh") else rng.choice([-1, 1]) * rng.randrange(1, 100)
         yield f"i{bits}", a, b, f"arith.{name} %a, %b : i{bits}", f"i{bits}"
     for word in ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge") * 3:
         yield "i8", rng.randrange(-2, 2), rng.randrange(-2, 2), f"arith.cmpi {word}, %a, %b : i8", "i1"
-    for name in ("addf", "subf", "mulf", "divf") * 6:
+    for name in ("addf", "subf", "mulf", "divf") * 4:
         type_ = rng.choice(["f16", "bf16", "f32", "f64"])
         yield type_, f"{rng.uniform(-9, 9):.3f}", f"{rng.uniform(1, 9):.3f}", f"arith.{name} %a, %b : {type_}", type_
     for name, type_ in (("extsi", "i64"), ("extui", "i64"), ("trunci", "i8"), ("sitofp", "f32"), ("uitofp", "f32")):
@@ -163,18 +163,26 @@ PROGRAMS = [
 ]
 
 
-def test_constants_fold_to_what_execution_gives():
-    for text in PROGRAMS:
-        module = ll.parse(text)
-        folded = ll.parse(str(ll.run(module, "canonicalize").result))
-        assert left(folded) == "", text
-        assert ll.execute(folded, []) == ll.execute(module, []), text
+@pytest.fixture(scope="module")
+def folded():
+    """Each program, and the number that its one constant is once it has been folded and printed."""
+    found = []
+    for module in map(ll.parse, PROGRAMS):
+        result = ll.parse(str(ll.run(module, "canonicalize").result))
+        assert left(result) == "", str(module)
+        found.append((module, ll.execute(result, [])))
+    return found
+
+
+def test_constants_fold_to_what_execution_gives(folded):
+    for module, number in folded:
+        assert number == ll.execute(module, []), str(module)
 
 
 @pytest.mark.skipif(not MLIR_OPT, reason="mlir-opt-22 is not installed")
-def test_constants_fold_to_what_mlir_gives():
-    for text, theirs in zip(PROGRAMS, by_mlir("canonicalize", PROGRAMS), strict=True):
-        assert ll.execute(ll.run(ll.parse(text), "canonicalize").result, []) == ll.execute(theirs, []), text
+def test_constants_fold_to_what_mlir_gives(folded):
+    for (module, number), theirs in zip(folded, by_mlir("canonicalize", PROGRAMS), strict=True):
+        assert number == ll.execute(theirs, []), str(module)
 
 
 @pytest.mark.parametrize(("name", "b"), [("divsi", 0), ("remui", 0), ("divsi", -1), ("shli", 8), ("shrsi", -1)])

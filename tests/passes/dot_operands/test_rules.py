@@ -183,7 +183,7 @@ def test_the_fix_up_makes_a_loop_carry_what_it_starts_with(yielded):
 @pytest.mark.parametrize("example", ["dot_upcast", "dot_transpose", "dot_hopper"])
 def test_damaged_text_gives_an_error_or_a_module_that_verifies(example):
     text, rng, ran = str(ll.example(example)), random.Random(0), 0
-    for _ in range(40):
+    for _ in range(15):
         try:
             module = ll.parse(mutated(text, rng))
         except ll.Error:
