@@ -91,7 +91,9 @@ def _row(entry: Entry, at: int, anchor: str | None) -> str:
     if not anchor:
         remarks = (f"<div>{_tag('code', entry.source_text)}</div>" if entry.source_text else "") + remarks
         remarks += _tag("div", f"Introduced by {history}", "quiet") if (history := said.history(entry)) else ""
-    return f'<tbody><tr>{"".join(cells)}</tr><tr><td></td><td class="remarks" colspan="9">{remarks}</td></tr></tbody>'
+    left = 'style="text-align:left"'  # a notebook that is not yet trusted loses the style sheet
+    below = f'<td></td><td class="remarks" colspan="9" {left}>{remarks}</td>'
+    return f"<tbody><tr>{''.join(cells)}</tr><tr>{below}</tr></tbody>"
 
 
 def _card(entry: Entry, at: int, anchor: str, pictures: Iterable[str]) -> str:

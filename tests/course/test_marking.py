@@ -12,7 +12,7 @@ from layoutlab.course.marking import exercises_of
 FILES = sorted(Path(exercises.__file__).parent.glob("n*.py"))
 NUMBERS = [number for path in FILES for number in exercises_of(int(path.name[1:3]))]
 NONSENSE = [
-    *(None, "", "<script>", -977, 10**30, 2.5, float("nan"), [], {}, object(), print, ll.lane),
+    *(None, "", "<script>", -976, 10**30, 2.5, float("nan"), [], {}, object(), print, ll.lane),
     *(
         (..., ...),
         (-977, 10**6),

@@ -41,7 +41,8 @@ def cycles_in_all(answer: object) -> str:
 
 
 def first_pass_with_mma(answer: object) -> str:
-    given, steps = text(answer, "the name of a pass").strip().lstrip("-"), example_log().steps
+    given = text(answer, "the name of a pass").strip().lstrip("-")
+    steps = example_log().compilations[0].steps
     rules = [step.rule for step in steps]
     name = next((name for name in (given, f"tritongpu-{given}") if name in rules), None)
     if name is None:
