@@ -1,14 +1,15 @@
 """Decides whether two modules compute the same: by a proof if there is one, and else by running both."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from layoutlab.errors import Error
 from layoutlab.ir.core import Module
+from layoutlab.semantics.checking import spans
 from layoutlab.semantics.checking.assumptions import Assumption, Condition
 from layoutlab.semantics.checking.erasure import Numbering
-from layoutlab.semantics.checking.modules import LLVM, Progress, compare_modules
+from layoutlab.semantics.checking.modules import LLVM, Progress, compare_modules, needs_runs
 from layoutlab.semantics.checking.subjects import Subject
 from layoutlab.semantics.checking.testing import Options
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, tally, weakest
@@ -71,37 +72,72 @@ def check_steps(
     steps: Sequence[Any], *, progress: Progress | None = None, assumes: Iterable[Assumption] = (), **options: Any
 ) -> Verdict:
     """One verdict over the steps of a trace, each checked under its own `assumes`. The options are `check`'s."""
-    settings, numbering, assumes = _options(**options), Numbering(), _listed(assumes)
-    latest: list[Subject] = []
-    verdicts: list[Verdict] = []
+    return _summary(steps, _Steps(steps, _listed(assumes), _options(**options), progress or _silent).verdicts())
 
-    def subject(module: Module) -> Subject:
-        if not latest or latest[0].module is not module:
-            latest[:] = [Subject(module, numbering)]
-        return latest[0]
 
-    def report(*_: int) -> None:
+class _Steps:
+    """One walk along a trace. `_span` holds the steps that wait to be tested together."""
+
+    def __init__(self, steps: Sequence[Any], assumes: tuple[Any, ...], options: Options, progress: Progress) -> None:
+        self._steps, self._assumes, self._options, self._progress = steps, assumes, options, progress
+        self._numbering = Numbering()
+        self._latest: Subject | None = None
+        self._span: list[spans.Untested] = []
+        self._verdicts: dict[int, Verdict] = {}
+        self._spent = 0
+
+    def verdicts(self) -> list[Verdict]:
+        for at, step in enumerate(self._steps):
+            self._take(at, step)
+            self._report()
+        if self._span:
+            self._end_span()
+            self._report()
+        return [self._verdicts[at] for at in range(len(self._steps))]
+
+    def _report(self, *_: int) -> None:
         """During a step too, so that the caller can pause or abandon a long one."""
-        (progress or _silent)(len(verdicts), len(steps))
+        self._progress(len(self._verdicts), len(self._steps))
 
-    for step in steps:
-        verdicts.append(_check_step(step, subject, assumes, settings, report))
-        report()
-    return _summary(steps, verdicts)
+    def _subject(self, module: Module) -> Subject:
+        if not self._latest or self._latest.module is not module:
+            self._latest = Subject(module, self._numbering)
+        return self._latest
 
+    def _take(self, at: int, step: Any) -> None:
+        previous, pair = self._latest, self._read(step)
+        if isinstance(pair, Verdict):
+            verdict = pair
+        else:
+            before, after = pair
+            if self._span and (not previous or before.flaw or not spans.follows(previous, before)):
+                self._end_span()
+            if self._spent > spans.BUDGET and not step.assumes and needs_runs(before, after):
+                self._span.append(spans.Untested(at, before, after))
+                return
+            verdict = self._compare(before, after, *step.assumes)
+        self._verdicts[at] = verdict
+        if verdict.status != "proved":
+            self._end_span()
 
-def _check_step(
-    step: Any, subject: Callable[[Module], Subject], assumes: tuple[Any, ...], options: Options, progress: Progress
-) -> Verdict:
-    try:
-        if "llvm.func " in getattr(step, "text_before", "") and "tt.func " not in step.text_before:
-            return LLVM  # a log's largest dumps need not be parsed to say so
-        before, after = subject(step.before), subject(step.after)
-    except Error as error:
-        return Verdict("unknown", f"the IR cannot be read: {error}")
-    assumes = (*assumes, *step.assumes)
-    options = replace(options, outside=options.outside and bool(assumes))
-    return compare_modules(before, after, assumes, options, progress)
+    def _read(self, step: Any) -> tuple[Subject, Subject] | Verdict:
+        try:
+            if "llvm.func " in getattr(step, "text_before", "") and "tt.func " not in step.text_before:
+                return LLVM  # a log's largest dumps need not be parsed to say so
+            return self._subject(step.before), self._subject(step.after)
+        except Error as error:
+            return Verdict("unknown", f"the IR cannot be read: {error}")
+
+    def _compare(self, before: Subject, after: Subject, *own: Any) -> Verdict:
+        assumes, spent = (*self._assumes, *own), after.spent
+        options = replace(self._options, outside=self._options.outside and bool(assumes))
+        verdict = compare_modules(before, after, assumes, options, self._report)
+        self._spent += after.spent - spent
+        return verdict
+
+    def _end_span(self) -> None:
+        self._verdicts |= spans.together(self._span, self._compare)
+        self._span = []
 
 
 def _summary(steps: Sequence[Any], verdicts: Sequence[Verdict]) -> Verdict:
@@ -114,4 +150,6 @@ def _summary(steps: Sequence[Any], verdicts: Sequence[Verdict]) -> Verdict:
         return Verdict(worst.status, reason, worst.counterexample, steps=verdicts, step=steps[at])
     conditional = sum(bool(step.assumes) and one.status == "tested" for step, one in zip(steps, verdicts, strict=True))
     counts += f" ({conditional} under conditions on the inputs)" if conditional else ""
+    shared = sum(one.reason.startswith("steps ") for one in verdicts)
+    counts += f" ({shared} of them together, since runs are costly)" if shared else ""
     return Verdict(worst.status, counts if len(verdicts) > 1 else worst.reason, steps=verdicts)

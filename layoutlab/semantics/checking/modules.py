@@ -1,8 +1,9 @@
 """Compares two modules function by function, with the strongest method that applies to each."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat, takewhile
 from typing import Any
 
 from layoutlab.errors import Error, Unsupported
@@ -11,6 +12,7 @@ from layoutlab.ir.types import Type
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
+from layoutlab.semantics.checking.nests import shortened, turns
 from layoutlab.semantics.checking.roles import reachable
 from layoutlab.semantics.checking.subjects import Subject
 from layoutlab.semantics.checking.testing import Options, Side, Trial
@@ -21,6 +23,13 @@ from layoutlab.semantics.execution.control import BARRIERS
 Progress = Callable[[int, int], None]
 LLVM = Verdict("unknown", "the IR is LLVM's by now, which has no semantics here")
 _SAME = "the same once layouts are erased"
+
+
+def needs_runs(before: Subject, after: Subject) -> bool:
+    """Whether both can be tested, and there is no proof for the modules as wholes."""
+    if any(subject.is_llvm or subject.flaw for subject in (before, after)):
+        return False
+    return before.numbers[before.module.op] != after.numbers[after.module.op] and not prove(before.module, after.module)
 
 
 def compare_modules(
@@ -95,6 +104,26 @@ def _lost_barrier(before: Operation, after: Operation) -> str | None:
     return None
 
 
+def _tested(before: Side, after: Side, assumes: Sequence[Assumption], options: Options, progress: Progress) -> Verdict:
+    def tried(old: Side, new: Side, turn: int = 0, share: int = 1) -> Verdict:
+        trial = Trial(old, new, assumes, replace(options, seed=options.seed + turn))
+        verdict = trial.verdict(progress, share)
+        after.subject.spent += trial.steps
+        return verdict
+
+    def each_turn(side: Side) -> Iterator[Side]:
+        for module, function in shortened(side.subject.module, side.function, count):
+            yield Side(Subject(module, side.subject.numbering), function)
+
+    count = 0 if options.outside else turns(before.function, after.function)
+    verdicts = map(tried, each_turn(before), each_turn(after), range(count), repeat(count))
+    brief = list(takewhile(lambda verdict: verdict.agrees, verdicts))
+    if not count or len(brief) < count:
+        return tried(before, after)
+    how = f"the loops nest too deep to repeat all at once, so they took {count} turns"
+    return Verdict("tested", f"{how}; in the last, {brief[-1].reason}")
+
+
 def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Options, progress: Progress) -> Verdict:
     old, new = before.function, after.function
     if before.subject.numbers[old] == after.subject.numbers[new] and is_self_contained(old):
@@ -102,9 +131,7 @@ def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Optio
     if changed := _changed_signature(old, new):
         return Verdict("unknown", changed)
     try:
-        verdict = Trial(before, after, [one for one in assumes if isinstance(one, Assumption)], options).verdict(
-            progress
-        )
+        verdict = _tested(before, after, [one for one in assumes if isinstance(one, Assumption)], options, progress)
     except Unsupported as error:
         return Verdict("unknown", sentence(error))
     in_words = [str(one) for one in assumes if not isinstance(one, Assumption)]

@@ -20,7 +20,9 @@ class Subject:
             raise Error(f"expected a module from load, parse or example, not {type(module).__name__}")
         self.module = module
         self.outcomes: dict[Any, Outcome] = {}
-        self._numbering = numbering
+        self.numbering = numbering
+        self.spent = 0
+        """The interpreter's steps in tests that had this as their second module."""
         self._kept = 0
 
     @cached_property
@@ -38,7 +40,7 @@ class Subject:
 
     @cached_property
     def numbers(self) -> dict[Any, int]:
-        return self._numbering.of(self.module.op)
+        return self.numbering.of(self.module.op)
 
     @cached_property
     def functions(self) -> dict[tuple[str, int], Operation]:
