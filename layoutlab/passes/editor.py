@@ -24,7 +24,7 @@ class Editor:
         self.touched: dict[Operation, None] = {}
         """The operations that the current step made or changed, or whose operands or users it changed."""
         self.speller = Speller(self.module.aliases, self.module.style.long_prefix)
-        self.snapshot = lru_cache(maxsize=4)(self._snapshot)
+        self._copy_at = lru_cache(maxsize=4)(self._rebuilt)
         self._journal: list[tuple[object, str, Any, Any]] = []
         self._step_ends = [0]
         self._applied = 0
@@ -49,13 +49,17 @@ class Editor:
         self._step_ends.append(len(self._journal))
         return len(self._step_ends) - 1
 
-    def _snapshot(self, step: int) -> Module:
+    def snapshot(self, step: int) -> Module:
+        """Steps that only explain, and edit nothing, share one copy."""
+        return self._copy_at(self._step_ends[step])
+
+    def _rebuilt(self, end: int) -> Module:
         with self._lock:
-            for target, field, old, _ in reversed(self._journal[self._step_ends[step] : self._applied]):
+            for target, field, old, _ in reversed(self._journal[end : self._applied]):
                 setattr(target, field, old)
-            for target, field, _, new in self._journal[self._applied : self._step_ends[step]]:
+            for target, field, _, new in self._journal[self._applied : end]:
                 setattr(target, field, new)
-            self._applied = self._step_ends[step]
+            self._applied = end
             return self.module.copy()
 
     # Placing and removing
