@@ -16,9 +16,11 @@ _GENERIC_SYMBOL = re.compile(r'"(\w++\.[\w.]++)"\(\)\s*+<\{.*?sym_name = "([\w$.
 _INSIDE = re.compile(r'[%^][\w$.-]|[}\])]|"?\w++\.[a-z]|(?:return|call|module|case|default|partition\d++)\b|[-\d]++:')
 _NEVER_IR = re.compile(
     r"""[A-Z][a-z]++ | \d++%\| | [~^]++$ | ["'][^"']*+["']:\s  # a sentence, a progress bar, a caret, a dictionary
+    | [\w.]++:\d++:                                           # the place that a diagnostic starts with
     | \w++\.[\w.]++\((?![%)]) | return\ (?!loc\b)[a-zA-Z_]    # Python, as a warning or a traceback quotes it""",
     re.VERBOSE,
 )
+_STRAY_BRACE = re.compile(r"^\}$(?=\n++[ \t]++(?:[%}]|\w++\.\w++\s))", re.MULTILINE)  # the IR goes on after it
 _OPENS_BODY = re.compile(r"\{\s*+(?://.*+)?$")
 
 
@@ -32,7 +34,7 @@ def declared(line: str) -> tuple[str, str] | None:
 def own_lines(text: str) -> str:
     """The first operation in `text` and its aliases. Lines that other programs printed are left empty."""
     kept: list[str] = []
-    lines, defined = iter(text.split("\n")), set()
+    lines, defined = iter(_STRAY_BRACE.sub("", text).split("\n")), set()
     for line in lines:
         line = line.strip()
         if _OPENING.match(line):

@@ -29,9 +29,7 @@ def page_html(kernels: Sequence[Kernel]) -> str:
         parts += [f'<section id="k{number}">', _heading(kernel, "h2"), _table(kernel, f"k{number}"), _key([kernel])]
         parts += [_card(e, at, f"k{number}", pictures.of(e)) for at, e in enumerate(kernel.entries, 1)]
         parts.append("</section>")
-    links = (
-        f'<li><a href="#k{n}">{escape(k.name)}</a>: {escape(said.summary(k))}</li>' for n, k in enumerate(kernels, 1)
-    )
+    links = (_link(kernel, number) for number, kernel in enumerate(kernels, 1))
     contents = f"<ol>{''.join(links)}</ol>" if len(kernels) > 1 else ""
     title = escape(f"Layout conversions of {kernels[0].name}" + " and others" * (len(kernels) > 1))
     return (
@@ -41,6 +39,12 @@ def page_html(kernels: Sequence[Kernel]) -> str:
         f'<style>{_style()}</style></head>\n<body class="layoutlab-report page"><h1>Layout conversions</h1>'
         + "\n".join([contents, *parts, "</body></html>\n"])
     )
+
+
+def _link(kernel: Kernel, number: int) -> str:
+    target = f" on {kernel.target}" if kernel.target else ""
+    summary = said.summary(kernel) or kernel.notes[0]
+    return f'<li><a href="#k{number}">{escape(kernel.name)}</a>{escape(f"{target}: {summary}")}</li>'
 
 
 def _style() -> str:

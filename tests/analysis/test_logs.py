@@ -294,9 +294,10 @@ def test_recorded_logs(path):
         '{\n  "BLOCK": 64\n}',
     ],
 )
-def test_indented_output_of_another_program_inside_a_dump(output):
+@pytest.mark.parametrize("before", ["    tt.return", "  tt.func"])
+def test_indented_output_of_another_program_inside_a_dump(output, before):
     text = dumps(("cse", kernel()), ("dce", kernel(LOAD)))
-    assert outline(opened(text.replace("    tt.return", f"{output}\n    tt.return"))) == outline(opened(text))
+    assert outline(opened(text.replace(before, f"{output}\n{before}"))) == outline(opened(text))
 
 
 def test_one_module_is_not_a_log(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import layoutlab as ll
 from layoutlab.views import report_pictures
 from layoutlab.views.report_ticks import with_plain_ticks
-from tests.analysis.samples import LOAD, STORE, TRIP, dumps, kernel, opened
+from tests.analysis.samples import LOAD, STORE, TRIP, dumps, early, kernel, opened
 
 ODD = r"<script>alert(1)</script>$\frac"
 
@@ -111,3 +111,10 @@ def test_plain_ticks_stand_where_matplotlibs_do():
     ]
     assert len(drawn) == 8 + 4 and not ax.get_xticklabels()
     assert all(box.count_contains(points) == len(points) for box, points in zip(expected, drawn, strict=True))
+
+
+def test_the_contents_tell_compilations_of_one_kernel_apart(tmp_path):
+    runs = [pair for gpu in ("cuda:80", "cuda:90") for pair in (("a", early()), ("b", kernel(LOAD, target=gpu)))]
+    ll.conversions(opened(dumps(*runs, ("a", early())))).save(path := tmp_path / "report.html")
+    contents = [Parsed(item).text for item in re.findall("<li>.*?</li>", path.read_text(encoding="utf-8"))]
+    assert [line[:20] for line in contents] == ["k on cuda:80: No con", "k on cuda:90: No con", "k: This IR has no la"]
