@@ -14,6 +14,12 @@ _OPENING = (
 _TOP_LEVEL = re.compile(_OPENING)
 _ANY_TOP_LEVEL = re.compile(rf"^[ \t]*+(?:{_OPENING})", re.M)
 _OPERATION = re.compile(r'%[\w$.-]++[^=\n]{0,200}=\s*+"?\w++\.|"\w++\.[\w.]++"\s*+\(')
+_DECLARATION = re.compile(
+    r'"(?:\w++\.)++global"\s*+\(|(?:\w++\.)++\w++[ \t]++'
+    r'(?:"?(?:private|public|nested|constant|mutable|internal|external)"?[ \t]++)*+'
+    r'@(?:[\w$.-]++|"[^"\n]*+")[ \t]*+(?:[:={]|\(\)[ \t]*+[:{]|attributes\b)'
+)
+"""A global or the like, which may stand beside functions: `memref.global "private" @tile : ...`."""
 _SECTION = re.compile(r"^[ \t]*+// -----", re.M)
 _FILE_NAME = re.compile(r"[^\n]{1,4096}\.(?:ttir|ttgir|mlir)")
 _DUMP = re.compile(r"IR Dump (?:Before|After)")
@@ -34,7 +40,7 @@ def read_module(source: Source) -> Module:
             parser.close_aliases()
         if parser.match(ALIAS_LINE):
             parser.define_alias()
-        elif parser.match(_TOP_LEVEL) or (parser.match(_OPERATION) and (loose or body.last)):
+        elif any(map(parser.match, (_TOP_LEVEL, _DECLARATION))) or (parser.match(_OPERATION) and (loose or body.last)):
             body.append(parser.operation())
         elif body.last and parser.token == "}":
             raise Error("this '}' closes nothing; is the start of the text missing?", parser.place)

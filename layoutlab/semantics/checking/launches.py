@@ -11,6 +11,8 @@ import numpy as np
 from layoutlab.errors import Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import DYNAMIC, Pointer, Scalar, Type
+from layoutlab.semantics.checking.copies import copies
+from layoutlab.semantics.checking.edges import has_only_scalars
 from layoutlab.semantics.checking.roles import Role, Roles
 from layoutlab.semantics.execution.arguments import Binder, kind_of
 from layoutlab.semantics.execution.machine import MAX_ELEMENTS
@@ -35,7 +37,7 @@ _FLOATS = (0.5, 2.0, 0.125, 3.0, 0.25, 1.5)
 class Launch:
     """`scalars` has a number for each scalar argument, and for each other the size of its `?` dimensions.
 
-    `given` are the caller's own arguments, by position.
+    `given` are the caller's own arguments, by position. `edges` stand for half of the small numbers in its data.
     """
 
     number: int
@@ -43,6 +45,7 @@ class Launch:
     scalars: tuple[float, ...]
     grid: tuple[int, ...]
     given: Mapping[int, Any] = field(default_factory=dict, compare=False)
+    edges: tuple[float, ...] = ()
 
     def contents(self, keys: Array, element: Type) -> Array:
         """Small numbers that depend on nothing but this launch and `keys`."""
@@ -50,7 +53,11 @@ class Launch:
         if not is_number(element):
             return np.zeros(np.shape(keys), np.int64)
         numbers = low + scrambled(keys, 1000 * self.seed + self.number) % (high - low + 1)
-        return converted(numbers / divisor if is_float(element) else numbers, element)
+        small = converted(numbers / divisor if is_float(element) else numbers, element)
+        if not (edges := _fitting(self.edges, element)):
+            return small
+        picks = scrambled(keys, -1 - self.number) % (2 * len(edges))
+        return np.where(picks < len(edges), converted(edges, element)[picks % len(edges)], small)
 
     def stray_bytes(self, addresses: Array, element: Type) -> Array:
         """Bytes that are finite as any float."""
@@ -59,11 +66,12 @@ class Launch:
     def shape(self, position: int, type_: Type) -> tuple[int, ...]:
         return tuple(int(self.scalars[position]) if size == DYNAMIC else size for size in type_.shape)
 
-    def argument(self, position: int, type_: Type) -> Any:
-        """A fresh copy of an argument's value; None for generated memory."""
-        if position in self.given:
-            given = self.given[position]
-            return given.copy() if isinstance(given, np.ndarray) else given
+    def arguments(self, function: Operation) -> list[Any]:
+        """A fresh copy of each argument's value; None for generated memory."""
+        given = copies(self.given)
+        return [given[at] if at in given else self._argument(at, arg.type) for at, arg in enumerate(function.body.args)]
+
+    def _argument(self, position: int, type_: Type) -> Any:
         if isinstance(type_.element, Pointer) or kind_of(type_) == "memref":
             return None
         if isinstance(type_, Scalar):
@@ -75,8 +83,8 @@ class Launch:
 
     def bind(self, function: Operation, binder: Binder) -> list[Any]:
         values = []
-        for position, arg in enumerate(function.body.args):
-            if (value := self.argument(position, arg.type)) is not None:
+        for position, (arg, value) in enumerate(zip(function.body.args, self.arguments(function), strict=True)):
+            if value is not None:
                 values.append(binder.bind(arg, value))
             else:
                 base = binder.memory.add(GeneratedRegion(str(arg), pointee(arg.type), self.contents))
@@ -92,6 +100,14 @@ class Launch:
             shape = tuple(2 * size + 1 for size in block)
             return BlockPointer(base, shape, row_major(shape), (1,) * len(block), block, pointee(type_))
         return advanced(base, np.arange(math.prod(type_.shape)).reshape(type_.shape), pointee(type_))
+
+
+def _fitting(edges: Sequence[float], element: Type) -> list[float]:
+    """Those that are finite numbers of this type."""
+    if not is_float(element):
+        return [edge for edge in edges if isinstance(edge, int) and abs(edge) < 1 << width(element)]
+    with np.errstate(all="ignore"):
+        return [edge for edge in edges if isinstance(edge, float) and np.isfinite(converted(edge, element))]
 
 
 def _importance(role: Role) -> float:
@@ -129,6 +145,19 @@ class Launches:
         kept = [random.random() > 1.5 / max(sum(isinstance(t, Scalar) for t in self._types), 3) for _ in scalars]
         mixed = tuple(old if keep else new for old, new, keep in zip(like.scalars, scalars, kept, strict=True))
         return replace(launch, scalars=mixed, grid=random.choice((like.grid, launch.grid)))
+
+    def at_edges(self, number: int, like: Launch, edges: tuple[float, ...]) -> Launch:
+        """`like`, with `edges` among its data."""
+        random, scalars = Random(f"{self._seed} {number} edges"), list(like.scalars)
+        for position, type_ in enumerate(self._types):
+            is_data = is_float(type_) or has_only_scalars(self._function)
+            if is_data and (fitting := _fitting(edges, type_)) and random.random() < 0.7:
+                value = random.choice(fitting)
+                is_whole = isinstance(value, int)
+                scalars[position] = (
+                    int(converted(self._as_promised(position, int(value)), type_)) if is_whole else value
+                )
+        return replace(like, number=number, scalars=tuple(scalars), edges=edges)
 
     def _scalar(self, position: int, number: int, extent: int) -> float:
         type_, random = self._types[position], Random(f"{self._seed} {number} {position}")

@@ -126,8 +126,7 @@ def _behind_arguments(function: Operation, values: Sequence[Any], memory: Memory
 def inputs_of(function: Operation, launch: Launch, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The arguments of `launch` by name, with arrays that cover the generated memory that these runs touched."""
     inputs = {}
-    for position, arg in enumerate(function.body.args):
-        value = launch.argument(position, arg.type)
+    for position, (arg, value) in enumerate(zip(function.body.args, launch.arguments(function), strict=True)):
         if value is None and not (arg.type.shape and isinstance(arg.type.element, Pointer)):
             stored = [one for outcome in outcomes for one in outcome.outputs if one.name == str(arg)]
             regions = [one.region for one in stored if isinstance(one, Stored)]

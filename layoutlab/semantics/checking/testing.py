@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -13,6 +14,7 @@ from layoutlab.ir.core import Block, Operation
 from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
+from layoutlab.semantics.checking.edges import edges
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
 from layoutlab.semantics.checking.roles import reachable
@@ -59,7 +61,8 @@ class Trial:
         self.launches = Launches([before.function, after.function], given, options.grid, options.seed)
         self.coverage = Coverage(before.function), Coverage(after.function)
         ops = reachable(before.function)
-        self.floats = {value.type.element for op in ops for value in op.results if is_float(value.type.element)}
+        values = [*before.function.body.args, *(value for op in ops for value in op.results)]
+        self.floats = {value.type.element for value in values if is_float(value.type.element)}
         self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
         self.watch = Watch(assumes, ops, stops=not options.outside)
         self.useful: list[Launch] = []
@@ -87,7 +90,20 @@ class Trial:
                 if self.watch.met >= reached:
                     nearest, reached = launch, self.watch.met
             progress(min(len(self.useful), least - 1), least)
-        return self.overreach or self._agreed()  # a wrong value, had there been one, would have said more
+        return self._at_edges() or self.overreach or self._agreed()  # a wrong value says more than an overreach
+
+    def _at_edges(self) -> Verdict | None:
+        numbers = edges(self.before.function, self.after.function) if self.launches.data_varies else ()
+        launches, start = list(self.useful), self.steps
+        for number in range(24 if numbers and launches else 0):
+            if number >= 2 and self.steps - start > _CHEAP:
+                break
+            launch = self.launches.at_edges(number, launches[number % len(launches)], numbers)
+            with suppress(_Useless):
+                if differs := self._try(launch):
+                    return differs
+                self.useful.append(launch)
+        return None
 
     def _has_enough(self, least: int, varies: bool) -> bool:
         count = len(self.useful)
