@@ -16,6 +16,7 @@ from layoutlab.semantics.execution.numbers import Array, dtype_of
 REGION_BITS = 44
 PAGE_BITS = 8
 MAX_GENERATED_BYTES = 1 << 27
+_FEW = 1024
 
 Contents = Callable[[Array, Type], Array]
 """The values that generated memory starts with, from the addresses and the element type."""
@@ -81,12 +82,21 @@ class GeneratedRegion(Region):
     def slots(self, offsets: Array, size: int) -> Array:
         self.reach = min(self.reach[0], int(offsets.min())), max(self.reach[1], int(offsets.max()) + size)
         pages = offsets >> PAGE_BITS
+        if len(pages) < _FEW:
+            starts = self._starts(pages)
+        else:  # neighbours are mostly on one page, so look each run of them up once
+            firsts = np.flatnonzero(np.concatenate([[True], pages[1:] != pages[:-1]]))
+            starts = np.repeat(self._starts(pages[firsts]), np.diff(firsts, append=len(pages)))
+        return starts | offsets & ((1 << PAGE_BITS) - 1)
+
+    def _starts(self, pages: Array) -> Array:
+        """Where in `data` these pages are."""
         found = np.searchsorted(self._sorted, pages)
         missing = pages[self._sorted.take(found, mode="clip") != pages] if len(self.pages) else pages
         if len(missing):
             self._add(np.unique(missing))
             found = np.searchsorted(self._sorted, pages)
-        return self._order[found] << PAGE_BITS | offsets & ((1 << PAGE_BITS) - 1)
+        return self._order[found] << PAGE_BITS
 
     def _add(self, pages: Array) -> None:
         start, end = len(self.pages) << PAGE_BITS, (len(self.pages) + len(pages)) << PAGE_BITS
