@@ -16,6 +16,7 @@ from sympy.logic.boolalg import BooleanAtom
 from layoutlab.errors import Error
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.passes.triton_to_structured.analysis import Analysis
+from layoutlab.passes.triton_to_structured.channels import carried
 from layoutlab.passes.triton_to_structured.states import Carried
 from layoutlab.passes.triton_to_structured.terms import MEANINGS, ORDERINGS, PREDICATES, Term, bottom_up
 
@@ -159,7 +160,7 @@ class Formulas:
         if isinstance(holds, str):
             return "a program id" if holds.startswith("pid") else "a size of the grid"
         if isinstance(holds, Carried):
-            return f"the {holds.label} of {holds.value}, which its loop changes by varying amounts"
+            return f"the {holds.label} of {holds.value}, which its loop changes in a way that has no formula here"
         if holds.producer:
             return f"the result of {holds.producer.title}"
         holder = holds.owner.owner if isinstance(holds.owner, Block) else None
@@ -176,8 +177,8 @@ class Formulas:
         lower, upper, step, counter = map(self._open, terms)
         self.counters.append(Counter(counter, lower, step))
         trips = sympy.Max(0, upper - lower if step == 1 else sympy.ceiling((upper - lower) / step))
-        for argument, result in zip(loop.body.args[1:], loop.results, strict=True):
-            for position, label, *ends in self._analysis.recurrences(argument):
+        for (argument, init, yielded), result in zip(carried(loop), loop.results, strict=True):
+            for position, label, *ends in self._analysis.recurrences(argument, init, yielded):
                 inside, after = (self._symbol(Carried(value, position, label)) for value in (argument, result))
                 first, following = (self._open(end).xreplace(self._results) for end in ends)
                 gain = following - inside

@@ -39,7 +39,7 @@ def test_nested_loops_and_their_results_have_formulas():
 def test_an_offset_that_grows_unevenly_stays_a_symbol_and_says_so():
     kernel = Kernel()
     (end,) = kernel.loop((0, "%n", 1), [kernel.range(2)], lambda step, index: [kernel.arith("addi", index, step)])
-    assert "which its loop changes by varying amounts" in str(ll.pointer_state(kernel.module(end), end))
+    assert "which its loop changes in a way that has no formula" in str(ll.pointer_state(kernel.module(end), end))
 
 
 def test_masks_scalars_and_scalar_pointers_have_states():

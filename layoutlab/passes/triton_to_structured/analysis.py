@@ -13,7 +13,7 @@ from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.syntax.tts import state_size
 from layoutlab.ir.types import I1, Pointer, Type, is_tensor
 from layoutlab.passes.triton_to_structured import blocks, masks, pointers
-from layoutlab.passes.triton_to_structured.channels import channels
+from layoutlab.passes.triton_to_structured.channels import carried, channels, is_loop
 from layoutlab.passes.triton_to_structured.scalars import is_integer, scalar
 from layoutlab.passes.triton_to_structured.site import CAREFUL, Liberties, Requirement, Site
 from layoutlab.passes.triton_to_structured.states import Carried, Cause, Fact, Mask, State, Unstructured
@@ -55,9 +55,13 @@ class Recurrence(NamedTuple):
 
 @dataclass
 class Carry:
-    """What a loop does to one value that it carries: the `changing` fields of its state, or why it has none."""
+    """What a loop does to one value that it carries: the `changing` fields of its state, or why it has none.
+
+    From the `falling` ones it subtracts. An integer is its own one field.
+    """
 
     changing: set[int] = field(default_factory=set)
+    falling: set[int] = field(default_factory=set)
     lost: Cause | None = None
     doubts: Sites = frozenset()
 
@@ -96,21 +100,19 @@ class Analysis:
         doubts = sorted(self.doubts_of(values), key=self.order.__getitem__)
         return [requirement for op in doubts for requirement in self.requirements.get(op, ())]
 
-    def recurrences(self, argument: Value) -> list[Recurrence]:
+    def recurrences(self, argument: Value, init: Value, yielded: Value) -> list[Recurrence]:
         """How each field that its loop changes starts and goes on."""
-        block, carry = argument.owner, self.carries.get(argument)
+        carry = self.carries.get(argument)
         if not carry or not isinstance(self.facts[argument], State):
             return []
-        assert isinstance(block, Block) and block.owner is not None
-        at = argument.index - 1
-        first, following = self.facts[block.owner.operands[3 + at]], self.facts[block.terminator.operands[at]]
+        first, following = self.facts[init], self.facts[yielded]
         if carry.lost or not isinstance(first, State) or not isinstance(following, State):
             return []
         return [Recurrence(n, first.labels[n], first.fields[n], following.fields[n]) for n in sorted(carry.changing)]
 
     def _visit(self, op: Operation) -> None:
         self.order.setdefault(op, len(self.order))
-        if op.name == "scf.for" and op.signature:
+        if is_loop(op):
             self._loop(op)
             return
         for block in (block for region in op.regions for block in _reachable(region)):
@@ -143,7 +145,7 @@ class Analysis:
             self._leave_open(op.results, Cause(op, "reads its values from memory"))
         elif crossing := channels(op):
             for position, value in enumerate(op.results):
-                own = Cause(op, "decides at run time which tensor to give, and only scf.for is followed")
+                own = Cause(op, "decides at run time which tensor to give")
                 self._leave_open([value], self.earliest(crossing[-1].sent(position)) or own)
         elif is_integer(result.type) and op.signature and len(op.results) == 1 and _all_terms(facts):
             self.facts[result] = scalar(op, [fact for fact in facts if isinstance(fact, Term)])
@@ -164,32 +166,48 @@ class Analysis:
         self.doubts[result] = self.doubts_of(op.operands) | {op} if site.requirements else self.doubts_of(op.operands)
 
     def _loop(self, loop: Operation) -> None:
-        counter, *arguments = loop.body.args
-        lower, inits = self.facts[loop.operands[0]], loop.group("inits")
-        self.facts[counter] = leaf(counter, lower.natural, lower.at_first) if isinstance(lower, Term) else leaf(counter)
-        learnt = [True]
+        values, learnt = carried(loop), [True]
+        inits = {argument: init for argument, init, _ in values}
+        passed = list(inits) if loop.name == "scf.for" else loop.body.terminator.operands[1:]
+        if loop.name == "scf.for":
+            counter, lower = loop.body.args[0], self.facts[loop.operands[0]]
+            self.facts[counter] = leaf(counter, *((lower.natural, lower.falls) if isinstance(lower, Term) else ()))
+
+        def receive(sources: Iterable[Value], receivers: Iterable[Value]) -> None:
+            for source, value in zip(sources, receivers, strict=True):
+                if source in inits:
+                    self._carry(loop, source, inits[source], value)
+                else:
+                    own = Cause(loop, "has a condition that passes on a tensor other than one of its arguments")
+                    self._leave_open([value], self.earliest([source]) or own)
+
         while any(learnt):
-            for argument, init in zip(arguments, inits, strict=True):
-                self._carry(loop, argument, init, argument)
+            receive(inits, inits)
             self._body(loop.body)
-            yielded = loop.body.terminator.operands
-            learnt = [self._learn(loop, *values) for values in zip(arguments, yielded, strict=True)]
-        for argument, init, result in zip(arguments, inits, loop.results, strict=True):
-            self._carry(loop, argument, init, result)
+            for body in loop.blocks[1:]:  # of an scf.while, whose first block is its condition
+                receive(passed, body.args)
+                self._body(body)
+            learnt = [self._learn(loop, argument, yielded) for argument, _, yielded in values]
+        receive(passed, loop.results)
 
     def _carry(self, loop: Operation, argument: Value, init: Value, value: Value) -> None:
         """Give `value`, the argument itself or the loop's result for it, the state of `init` less what changes."""
         start = self.facts.get(init)
-        if not isinstance(start, State | Mask):
-            self._leave_open([value], start if isinstance(start, Cause) else Cause(loop, _NO_RULE))
+        if start is None or isinstance(start, Cause):
+            self._leave_open([value], start or Cause(loop, _NO_RULE))
             return
         carry = self.carries.setdefault(argument, Carry())
+        if isinstance(start, Term):
+            self.facts[value] = leaf(value, falls=start.falls or bool(carry.falling))
+            return
         if carry.lost:
             self._leave_open([value], carry.lost)
             return
         if isinstance(start, State):
             fields = [
-                leaf(Carried(value, at, label), at_first=term.at_first) if at in carry.changing else term
+                leaf(Carried(value, at, label), falls=term.falls or at in carry.falling)
+                if at in carry.changing
+                else term
                 for at, (term, label) in enumerate(zip(start.fields, start.labels, strict=True))
             ]
             start = replace(start.with_fields(fields), in_loop=start.in_loop or value is argument)
@@ -198,8 +216,13 @@ class Analysis:
     def _learn(self, loop: Operation, argument: Value, yielded: Value) -> bool:
         """Compare what the body got with what it passes on. True if the body must be read again."""
         carry, before, after = self.carries.get(argument), self.facts.get(argument), self.facts.get(yielded)
-        if not carry or carry.lost or not isinstance(before, State | Mask):
+        if not carry or carry.lost or before is None or isinstance(before, Cause):
             return False
+        pairs = enumerate(zip(_fields(before), _fields(after), strict=False))
+        fallen = {at for at, (old, new) in pairs if new.falls and not old.falls} - carry.falling
+        carry.falling |= fallen
+        if isinstance(before, Term):
+            return bool(fallen)
         changed = set()
         if isinstance(before, State) and isinstance(after, State) and _same_frame(before, after):
             changed = {at for at, (a, b) in enumerate(zip(before.fields, after.fields, strict=True)) if a is not b}
@@ -210,10 +233,14 @@ class Analysis:
             own = Cause(loop, f"changes the {what} of {argument} from one iteration to the next")
             carry.lost = after if isinstance(after, Cause) else own
         doubts = self.doubts_of([yielded]) - self.doubts[argument]
-        news = bool(carry.lost or changed - carry.changing or doubts)
+        news = bool(carry.lost or changed - carry.changing or doubts or fallen)
         carry.changing |= changed
         carry.doubts |= doubts
         return news
+
+
+def _fields(fact: Fact | None) -> Sequence[Term]:
+    return fact.fields if isinstance(fact, State) else [fact] if isinstance(fact, Term) else []
 
 
 def _all_terms(facts: Sequence[Fact | None]) -> bool:

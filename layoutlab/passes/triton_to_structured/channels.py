@@ -52,6 +52,17 @@ def channels(op: Operation) -> list[Channel]:
     return []
 
 
+def is_loop(op: Operation) -> bool:
+    return op.name in ("scf.for", "scf.while") and bool(op.signature)
+
+
+def carried(loop: Operation) -> list[tuple[Value, Value, Value]]:
+    """For each value that a loop carries: the argument, what it is at first, and what the body passes on."""
+    channel = channels(loop)[0]
+    pairs = ((channel.received(at)[0], channel.sent(at)) for at in range(channel.width))
+    return [(argument, init, yielded) for argument, (init, yielded) in pairs]
+
+
 def live(root: Operation) -> set[Operation | Value]:
     """The operations and values under `root` on which a write, a return or an unknown operation depends."""
     passed: dict[Value, list[Value]] = {}

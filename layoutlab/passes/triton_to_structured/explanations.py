@@ -5,13 +5,14 @@ from layoutlab.passes.rules import Refusal, Rewrite
 from layoutlab.passes.triton_to_structured.accesses import Obstacle, Plan
 from layoutlab.passes.triton_to_structured.analysis import Analysis, transfer_of
 from layoutlab.passes.triton_to_structured.assumptions import Assumed
+from layoutlab.passes.triton_to_structured.channels import is_loop
 from layoutlab.passes.triton_to_structured.states import Mask, State
 
 
 def finding(analysis: Analysis, op: Operation) -> Rewrite | None:
     """A step that changes nothing: how the state of `op`'s result follows from its operands'."""
     facts = analysis.facts
-    if op.name == "scf.for" and op.signature:
+    if is_loop(op):
         carried = {
             str(value): str(facts[value]) for value in op.body.args if isinstance(facts.get(value), State | Mask)
         }

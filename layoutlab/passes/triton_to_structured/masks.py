@@ -77,7 +77,10 @@ def _compare(site: Site) -> Mask:
     if predicate in ("eq", "ne"):
         raise Unstructured(f"tests with {predicate}, which does not keep the start of a dimension")
     if predicate[0] == "u":
-        site.require_natural("an unsigned comparison has no negative operand", left.least, right.least)
+        indices, bounds = (
+            [side.least for side in (left, right) if bool(side.varying) is varies] for varies in (True, False)
+        )
+        site.require_natural("an unsigned comparison has no negative operand", *indices, also=bounds)
     low, high = (left, right) if predicate[1] == "l" else (right, left)
     return _below(site, low, high, inclusive=predicate[2] == "e")
 
@@ -89,7 +92,7 @@ def _below(site: Site, low: State, high: State, inclusive: bool) -> Mask:
         return Mask(site.sizes, tuple(lengths))
     slopes = {dim: low.strides[dim] - high.strides[dim] for dim in {*low.varying, *high.varying}}
     if len(slopes) > 1:
-        raise Unstructured("compares tensors that vary in more than one dimension")
+        raise Unstructured("compares along several dimensions at once, so what it keeps need not be a rectangle")
     ((dim, slope),) = slopes.items()
     if slope is not ONE:
         raise Unstructured(

@@ -197,7 +197,7 @@ def _remainder(site: Site) -> State:
     if len(state.varying) > 1:
         raise Unstructured("takes a remainder of a tensor that varies in more than one dimension")
     if site.op.name == "arith.remui":
-        site.require_natural("an unsigned remainder has no negative operand", state.least, divisor.least)
+        site.require_natural("an unsigned remainder has no negative operand", state.least, also=[divisor.least])
     dim = state.varying[0] if state.varying else max(range(len(state.sizes)), key=state.sizes.__getitem__)
     origin = total(state.offsets)
     offsets = _with((ZERO,) * len(state.sizes), dim, origin)
@@ -213,7 +213,7 @@ def _cast(site: Site) -> State:
     state = site.exact_operand(0)
     if op.name.endswith("ui"):
         signs = [state.wrap.scale] if state.wrap else []
-        site.require_natural("no index is negative where it is extended without its sign", state.least, *signs)
+        site.require_natural("no index is negative where it is extended without its sign", state.least, also=signs)
     return state
 
 

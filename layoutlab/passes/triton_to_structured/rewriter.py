@@ -14,7 +14,7 @@ from layoutlab.passes.rules import Rewrite
 from layoutlab.passes.triton_to_structured import accesses, explanations
 from layoutlab.passes.triton_to_structured.accesses import Plan
 from layoutlab.passes.triton_to_structured.analysis import Analysis
-from layoutlab.passes.triton_to_structured.channels import live
+from layoutlab.passes.triton_to_structured.channels import carried, channels, is_loop, live
 from layoutlab.passes.triton_to_structured.emission import Emitter
 from layoutlab.passes.triton_to_structured.filling import filling
 from layoutlab.passes.triton_to_structured.site import Liberties
@@ -40,7 +40,7 @@ class Rewriter:
             else:
                 record("structure-access", explanations.refusal(op, plan))
         for op in self._ops:
-            if op.name == "scf.for" and op.signature:
+            if is_loop(op):
                 record("carry-state", self._carry(op))
         for op, plan in plans.items():
             record("structure-access", self._access(op, plan))
@@ -48,17 +48,17 @@ class Rewriter:
 
     def _carry(self, loop: Operation) -> Rewrite | None:
         """Feed the spare arguments of a loop with the offsets and strides that it changes."""
-        ending, details = loop.body.terminator, {}
-        inits, yielded = list(loop.group("inits")), list(ending.operands)
-        for at, argument in enumerate(loop.body.args[1:]):
-            for field, label, first, following in self._analysis.recurrences(argument):
+        (_, skip), (ending, _) = channels(loop)[0].senders
+        inits, yielded, details = list(loop.operands[skip:]), list(ending.operands), {}
+        for at, (argument, *ends) in enumerate(carried(loop)):
+            for field, label, first, following in self._analysis.recurrences(argument, *ends):
                 inits[at + 1 + field], yielded[at + 1 + field] = map(self._emitter.value, (first, following))
                 details[f"{argument}.{label}"] = f"first {first}, then {following}"
         if not details:
             return None
         reason = f"{loop.title} carries {', '.join(details)} as scalars; no other offset or stride changes in it"
         rewrite = self._emitter.flush(Rewrite(reason, details=details))
-        return rewrite.set_operands(loop, [*loop.operands[:3], *inits]).set_operands(ending, yielded)
+        return rewrite.set_operands(loop, [*loop.operands[:skip], *inits]).set_operands(ending, yielded)
 
     def _access(self, op: Operation, plan: Plan) -> Rewrite:
         pointer = op.operands[0]
@@ -91,16 +91,20 @@ class Rewriter:
 
 
 def _arguments_with_room(function: Operation) -> set[Value]:
-    """The loop arguments that are followed by unused `index` arguments for all of their offsets and strides."""
+    """The loop arguments that are followed by unused `index` arguments for all of their offsets and strides.
+
+    Where the condition of an `scf.while` passes such an argument on, it must pass those on behind it.
+    """
     needed = live(function)
 
     def with_room(loop: Operation) -> Iterator[Value]:
-        arguments = loop.body.args[1:]
+        arguments = [argument for argument, _, _ in carried(loop)]
+        passed = list(loop.body.terminator.operands) if loop.name == "scf.while" else []
         for at, argument in enumerate(arguments):
             count = sum(tts.state_size(argument.type))
             spare = [value for value in arguments[at + 1 : at + 1 + count] if value.type == INDEX]
-            if len(spare) == count and needed.isdisjoint(spare):
+            behind = (passed[to + 1 : to + 1 + count] for to, value in enumerate(passed) if value is argument)
+            if len(spare) == count and needed.isdisjoint(spare) and all(values == spare for values in behind):
                 yield argument
 
-    loops = (op for op in function.walk() if op.name == "scf.for" and op.signature)
-    return {argument for loop in loops for argument in with_room(loop)}
+    return {argument for loop in filter(is_loop, function.walk()) for argument in with_room(loop)}

@@ -53,12 +53,12 @@ class Site:
         if open_tests := tuple(test for test in dict.fromkeys(tests) if test is not ONE):
             self.requirements.append(Requirement(self.op, meaning, open_tests))
 
-    def require_natural(self, meaning: str, *terms: Term) -> None:
-        """A halo such as `16*pid - 1` is negative in every launch, so it is refused and not assumed away."""
-        for term in terms:
-            if term.at_first < 0:
-                raise Unstructured(f"would need that {meaning}, but {term} may start below 0")
-        self.require(meaning, *(apply("sle", 0, term) for term in terms))
+    def require_natural(self, meaning: str, *starts: Term, also: Sequence[Term] = ()) -> None:
+        """A halo such as `16*pid - padding` is meant to be negative, so such `starts` are refused, not assumed away."""
+        for start in starts:
+            if start.falls:
+                raise Unstructured(f"would need that {meaning}, but {start} may go below 0")
+        self.require(meaning, *(apply("sle", 0, term) for term in (*starts, *also)))
 
     def exact(self, state: State, type_: Type) -> State:
         """`state` where its value matters and not only its low bits: it must not have overflowed `type_`.

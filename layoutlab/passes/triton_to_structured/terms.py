@@ -47,14 +47,14 @@ class Term:
     """`kind` is a key of `MEANINGS`, "constant" or "leaf". `holds` is the number, or what the leaf stands for.
 
     A leaf's `args` are empty, or the one term that says how the kernel computes it: for people to read, since the
-    rewritten kernel uses the scalar itself. `natural` means that the term is known not to be negative, and `at_first`
-    is its value in the first iteration of the first program if every other scalar is 0.
+    rewritten kernel uses the scalar itself. `natural` means that the term is known not to be negative, and `falls` that
+    something is subtracted in it, so that it may be negative although no argument of the kernel is.
     """
 
-    __slots__ = ("__weakref__", "args", "at_first", "holds", "kind", "natural", "weight")
+    __slots__ = ("__weakref__", "args", "falls", "holds", "kind", "natural", "weight")
 
-    def __init__(self, kind: str, args: tuple[Term, ...], holds: Any, natural: bool, at_first: int) -> None:
-        self.kind, self.args, self.holds, self.natural, self.at_first = kind, args, holds, natural, at_first
+    def __init__(self, kind: str, args: tuple[Term, ...], holds: Any, natural: bool, falls: bool) -> None:
+        self.kind, self.args, self.holds, self.natural, self.falls = kind, args, holds, natural, falls
         inner = sum(arg.weight for arg in args)
         self.weight: int = (inner if self.is_spelt_out else 1) if kind == "leaf" else min(1 + inner, READABLE + 1)
 
@@ -79,7 +79,7 @@ class Term:
             rest, number = a._split("add", 0)
             return apply("add", rest, constant(number + b.number)) if number + b.number else rest
         (x, m), (y, n) = a._split("mul", 1), b._split("mul", 1)
-        return x * (m + n) if x is y else apply("add", a, b)
+        return x * (m + n) if x is y else apply("sub", a, y * -n) if n < 0 else apply("add", a, b)
 
     def __sub__(self, other: Term | int) -> Term:
         other = _term(other)
@@ -110,9 +110,9 @@ class Term:
 _TERMS: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
 
 
-def _interned(kind: str, args: tuple[Term, ...], holds: Any, natural: bool, at_first: int) -> Term:
-    key = (kind, *map(id, args), holds, natural, at_first)
-    return _TERMS.get(key) or _TERMS.setdefault(key, Term(kind, args, holds, natural, at_first))
+def _interned(kind: str, args: tuple[Term, ...], holds: Any, natural: bool, falls: bool) -> Term:
+    key = (kind, *map(id, args), holds, natural, falls)
+    return _TERMS.get(key) or _TERMS.setdefault(key, Term(kind, args, holds, natural, falls))
 
 
 def _signed(number: int, bits: int = 64) -> int:
@@ -122,21 +122,21 @@ def _signed(number: int, bits: int = 64) -> int:
 
 def constant(number: int, bits: int = 64) -> Term:
     number = _signed(number, bits)
-    return _interned("constant", (), number, number >= 0, number)
+    return _interned("constant", (), number, number >= 0, number < 0)
 
 
 ZERO, ONE = constant(0), constant(1)
 
 
-def leaf(holds: Any, natural: bool = False, at_first: int = 0) -> Term:
-    return _interned("leaf", (), holds, natural, at_first)
+def leaf(holds: Any, natural: bool = False, falls: bool = False) -> Term:
+    return _interned("leaf", (), holds, natural, falls)
 
 
 def defined(holds: Any, definition: Term) -> Term:
     """A leaf that knows how it is computed."""
     if definition.kind == "leaf" and definition.args:
         definition = definition.args[0]
-    return _interned("leaf", (definition,), holds, definition.natural, definition.at_first)
+    return _interned("leaf", (definition,), holds, definition.natural, definition.falls)
 
 
 def _term(value: Term | int) -> Term:
@@ -160,9 +160,9 @@ def apply(kind: str, *operands: Term | int) -> Term:
     if kind == "sle" and naturals[1] and numbers[0] is not None and numbers[0] <= 0:
         return ONE
     natural = {"sub": False, "max": any(naturals), "rem": naturals[0]}.get(kind, kind in PREDICATES or all(naturals))
-    firsts = [arg.at_first for arg in args]
-    at_first = 0 if kind in ("div", "rem") and not firsts[1] else _signed(MEANINGS[kind](*firsts))
-    return _interned(kind, args, None, natural, at_first)
+    falling = [arg.falls for arg in args]
+    falls = {"sub": True, "max": all(falling), "div": falling[0], "rem": falling[0]}.get(kind, any(falling))
+    return _interned(kind, args, None, natural, falls and not natural)
 
 
 def total(terms: tuple[Term, ...]) -> Term:

@@ -74,7 +74,7 @@ def accesses(function, rng):
         if op.name == "scf.for":
             carried = operands[3:]
             depth = len(list(op.ancestors))
-            for counter in range(*operands[:3])[: 4 if depth < 7 or depth % 2 else 1]:
+            for counter in range(*operands[:3])[: 4 if depth < 6 or depth % 3 == 0 else 1]:
                 carried = run(op.body, [counter, *carried])
             return carried
         if op.name == "scf.if":

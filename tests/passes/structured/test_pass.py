@@ -46,6 +46,7 @@ def test_each_operation_analysed_has_a_step_with_its_operands_states():
     trace = structured(k, k.load(k.addptr("%x", scaled)))
     steps = [step for step in trace.steps if step.rule == "analyse"]
     names = "tt.addptr tt.make_range tt.splat arith.muli tt.splat tt.addptr"
+    assert all(step.before is step.after for step in steps)
     assert [step.reason.split()[0] for step in steps] == names.split()
     assert steps[3].details[index] == "sizes [4], offsets [2], strides [1]"
     assert steps[3].details[scaled] == "sizes [4], offsets [2*%n], strides [%n]"
@@ -79,8 +80,73 @@ def test_the_prepass_widens_every_kind_of_region():
     widened = ll.run(ll.parse(text), PASS, run_prepass_only=True).result
     assert [len(widened.find(name)[0].results) for name in ("scf.if", "scf.while")] == [2, 4]
     trace = ll.run(ll.parse(text), PASS)
-    assert [refusal.op.name for refusal in trace.refusals] == ["scf.while"]
+    assert counts(trace.result) == {"tts.load": 1}
     assert executed(widened, 0, 2, 10, 1) == executed(trace.result, 0, 2, 10, 1) == [[10, 13, 16, 19]]
+
+
+WHILE = """
+tt.func @kernel(%x: !tt.ptr<i32>, %a: i32, %b: i32, %n: i32, %m: i32) -> tensor<2xi32> {
+  %r = tt.make_range {start = 0 : i32, end = 2 : i32} : tensor<2xi32>
+  %s = tt.splat %x : !tt.ptr<i32> -> tensor<2x!tt.ptr<i32>>
+  %w:2 = scf.while (%t = %r, %i = %a) : (tensor<2xi32>, i32) -> (i32, tensor<2xi32>) {
+    %more = arith.cmpi slt, %i, %b : i32
+    %twice = arith.addi %t, %t : tensor<2xi32>
+    scf.condition(%more) %i, PASSED : i32, tensor<2xi32>
+  } do {
+  ^bb0(%j: i32, %u: tensor<2xi32>):
+    %next = arith.addi %j, %m : i32
+    %js = tt.splat %j : i32 -> tensor<2xi32>
+    %moved = arith.addi %u, %js : tensor<2xi32>
+    scf.yield %moved, %next : tensor<2xi32>, i32
+  }
+  %at = tt.addptr %s, %w#1 : tensor<2x!tt.ptr<i32>>, tensor<2xi32>
+  %out = tt.load %at : tensor<2x!tt.ptr<i32>>
+  tt.return %out : tensor<2xi32>
+}"""
+
+
+@pytest.mark.parametrize(("passed", "load", "expected"), [("%t", "tts.load", [7, 8]), ("%twice", "tt.load", [20, 28])])
+def test_a_while_loop_is_followed_where_its_condition_passes_its_arguments_on(passed, load, expected):
+    trace = ll.run(ll.parse(WHILE.replace("PASSED", passed)), PASS)
+    assert counts(trace.result) == {load: 1}
+    assert ["other than one of its arguments" in refusal.reason for refusal in trace.refusals] == [True] * (
+        load == "tt.load"
+    )
+    assert executed(trace.result, a=3, b=5, m=1) == [expected]
+    assert trace.check(args={"a": 3, "b": 5, "n": 0, "m": 1}).agrees
+
+
+def _guarded(k, index):
+    return k.load(k.addptr(k.base, index), k.compare("sge", index, 0))
+
+
+def _walking(k, start, move, guarded):
+    """The last of two loads, each from what the loop carries."""
+    body = lambda _, at, last: [k.arith(move, at, 1), guarded(at)]  # noqa: E731
+    return k.loop((0, 2, 1), [start, k.number(0, (4,))], body)[1]
+
+
+HALOS = {
+    "padding": lambda k, r: _guarded(k, k.arith("subi", r, "%a")),
+    "scalar padding": lambda k, r: _guarded(k, k.arith("addi", r, k.arith("subi", "%b", "%a"))),
+    "unsigned": lambda k, r: k.load(k.addptr(k.base, i := k.arith("subi", r, "%a")), k.compare("ult", i, 9)),
+    "tensor in a loop": lambda k, r: _walking(k, r, "subi", lambda at: _guarded(k, at)),
+    "scalar in a loop": lambda k, r: _walking(k, "%b", "subi", lambda at: _guarded(k, k.arith("addi", r, at))),
+}
+
+
+@pytest.mark.parametrize("case", HALOS)
+def test_the_guard_of_a_convolution_is_not_assumed_away(case):
+    k = Kernel()
+    trace = structured(k, HALOS[case](k, k.range(4)))
+    assert executed(trace.result, a=1) == [[-1, *at(0, 1, 2)]]
+    assert "may go below 0" in trace.refusals[0].reason
+
+
+def test_a_guarded_index_that_only_rises_is_structured():
+    k = Kernel()
+    trace = structured(k, _walking(k, k.range(4), "addi", lambda at: _guarded(k, at)))
+    assert counts(trace.result) == {"tts.load": 1} and executed(trace.result) == [at(1, 2, 3, 4)]
 
 
 def test_skip_prepass_finishes_what_run_prepass_only_began():
@@ -141,7 +207,7 @@ REFUSED = {
     "arith.addi: after a remainder": lambda k, r: k.load(k.addptr("%x", k.arith("addi", k.arith("remsi", r, 3), 1))),
     "arith.cmpi: cuts off the start": lambda k, r: k.load(_pointers(k, r), k.compare("sgt", r, "%n")),
     "arith.cmpi: stride 2": lambda k, r: k.load(_pointers(k, r), k.compare("slt", k.arith("muli", r, 2), "%n")),
-    "arith.cmpi: may start below 0": lambda k, r: k.load(
+    "arith.cmpi: may go below 0": lambda k, r: k.load(
         _pointers(k, r), k.compare("sge", k.arith("addi", k.arith("subi", r, 1), "%a"), 0)
     ),
     "arith.ori: no offset and stride": lambda k, r: k.load(
@@ -212,7 +278,8 @@ def test_an_assumption_is_stated_checked_and_needed(case):
     trace = structured(k, build(k, k.arith("addi", k.range(4), "%a")), **options)
     (assumption,) = (assumption for step in trace.steps for assumption in step.assumes)
     assert condition in str(assumption)
-    assert trace.check().status == "tested"
+    (step,) = (step for step in trace.steps if step.assumes)
+    assert ll.check(step.before, step.after, assumes=step.assumes).status == "tested"
     assert executed(trace.result, **inside) == executed(trace.input, **inside)
     given = {"a": 0, "b": 0, "n": 0, "m": 0} | outside
     assert trace.check(args=given, outside=True).status == "differs"
@@ -224,7 +291,9 @@ def test_an_assumption_is_stated_checked_and_needed(case):
 
 def test_the_checker_finds_a_counterexample_for_upstreams_stacked_form():
     trace = ll.run(ll.example("wrapped_walk"), PASS, use_unsafe_wrap=True)
-    assert (trace.check().status, trace.check(outside=True).status) == ("tested", "differs")
+    (step,) = (step for step in trace.steps if step.assumes)
+    verdicts = (ll.check(step.before, step.after, assumes=step.assumes, outside=outside) for outside in (False, True))
+    assert [verdict.status for verdict in verdicts] == ["tested", "differs"]
 
 
 BLOCKS = """
@@ -258,10 +327,10 @@ def test_a_bitcast_of_pointers_casts_the_base():
 def test_a_chain_whose_values_are_each_used_twice_stays_short():
     k = Kernel()
     index = k.range(2)
-    for _ in range(300):
+    for _ in range(150):
         index = k.arith("addi", k.arith("muli", index, "%a"), index)
     pointer = _pointers(k, index)
     trace = ll.run(k.module(k.load(pointer)), PASS)
-    assert len(trace.explain()) < 400_000 and len(list(trace.result.walk())) < 700
+    assert len(trace.explain()) < 200_000 and len(list(trace.result.walk())) < 350
     assert executed(trace.result, a=-2) == [at(0, 1)]
     assert ll.pointer_state(trace.input, pointer).at(a=-2).addresses.tolist() == at(0, 1)

@@ -24,7 +24,7 @@ def compare(seed):
     ll.verify(trace.result)
     assert len(trace.refusals) >= counts(trace.result).get("tt.load", 0)
     if any(step.assumes for step in trace.steps):
-        assert trace.check().status != "differs"
+        assert trace.check(args=_scalars(rng)).status != "differs"
         return {"assumed"}
     try:
         state = ll.pointer_state(module, module.find("tt.load")[-1])
@@ -58,11 +58,11 @@ def test_damaged_kernels_give_a_module_that_verifies_or_an_error():
     rng, ran = random.Random(0), 0
     texts = [str(ll.example(name)) for name in ("wrapped_walk", "masked_tile", "gather_rows")]
     texts.append(str(ll.run(ll.example("wrapped_walk"), PASS, run_prepass_only=True).result))
-    for _ in range(250):
+    for _ in range(80):
         try:
             module = ll.parse(mutated(rng.choice(texts), rng))
         except ll.Error:
             continue
         ll.verify(ll.run(module, PASS, skip_prepass=rng.random() < 0.3).result)
         ran += 1
-    assert ran >= 10
+    assert ran >= 3

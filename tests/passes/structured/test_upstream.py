@@ -1,8 +1,8 @@
 """triton-shared's own tests, and every recorded kernel."""
 
-import itertools
 import random
 import re
+from functools import cache
 
 import ml_dtypes
 import numpy as np
@@ -12,6 +12,7 @@ import layoutlab as ll
 from tests.oracles import ORACLES, files, needs_oracles, rows
 from tests.passes.structured.filecheck import accesses, check_text, expected_module
 from tests.passes.structured.kernels import PASS
+from tests.semantics.kernels import KERNELS, arguments
 
 pytestmark = needs_oracles
 FOLDER = ORACLES / "triton-shared"
@@ -32,6 +33,7 @@ def text_of(name):
     return (FOLDER / f"{name}.mlir").read_text()
 
 
+@cache
 def traced(name, **options):
     return ll.run(ll.load(FOLDER / f"{name}.mlir"), PASS, **options)
 
@@ -123,27 +125,33 @@ def assert_checked(trace, args, grid):
 
 
 def scalars(function, numbers):
-    arguments = [argument for argument in function.body.args if str(argument.type) == "i32"]
-    return dict(zip((argument.name[1:] for argument in arguments), numbers, strict=False))
+    names = [argument.name[1:] for argument in function.body.args if str(argument.type) == "i32"]
+    return dict(zip(names, numbers, strict=False))
 
 
 LARGE = {
     "addptr_add_value": [5, 1500],
     "addptr_scalar_broadcast": [3, 5, 7],
+    "block_ptr_advance": [100, 300, 0, 100, 1, 0, 0, 300, 1, 2, 1],
+    "ridiculously_nested_loops": [4, 1],
+    "kernel-05-layer-norm-dwdb": [300, 200],
+    "addptr_scalar_for_2d": [3, 5, 7],
     "kernel-03-matrix-multiplication": [100, 200, 128, 128, 1, 256, 1, 200, 1],
 }
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"block_ptr_advance", "ridiculously_nested_loops"}))
+@pytest.mark.parametrize("name", sorted(EXPECTED))
 def test_upstreams_inputs_compute_what_they_did(name):
     trace = traced(name)
-    given = (scalars(trace.input.functions[0], LARGE[name]), 1) if name in LARGE else (None, None)
-    assert_checked(trace, *given)
+    args = scalars(trace.input.functions[0], LARGE[name]) if name in LARGE else None
+    if name == "addptr_scalar_broadcast":  # with arrays too, one run of its million elements does
+        args |= {"arg0": np.zeros(2047, np.float32), "arg1": np.linspace(0, 1, 2047, dtype=np.float32)}
+    assert_checked(trace, args, args and 1)
 
 
 def test_block_pointers_compute_what_they_did():
-    """Without a padding, its last iteration makes every result undefined, so the loads are given one."""
-    source = ll.parse(text_of("block_ptr_advance").replace("isVolatile = false", "padding = 1 : i32"))
+    """If its loop runs, every result rests on undefined values, so a check says nothing. `execute` makes those 0."""
+    source = ll.load(FOLDER / "block_ptr_advance.mlir")
     trace, x = ll.run(source, PASS), (np.arange(100 * 100) % 7).astype(ml_dtypes.bfloat16)
     outs = [np.ones(100 * 300, x.dtype) for _ in range(2)]
     for module, out in zip((source, trace.result), outs, strict=True):
@@ -151,16 +159,6 @@ def test_block_pointers_compute_what_they_did():
     assert (outs[0] == outs[1]).all() and len(set(outs[0].tolist())) > 5
 
 
-@pytest.mark.parametrize("third", range(3))
-def test_twelve_nested_loops_compute_what_they_did(third):
-    """Every third loop runs twice and the others once, since 4096 iterations are slow."""
-    numbers, loop = itertools.count(), r"(?<=%c0_i32 to )%c2_i32"
-    text = re.sub(loop, lambda _: f"%c{1 + (next(numbers) % 3 == third)}_i32", text_of("ridiculously_nested_loops"))
-    assert next(numbers) == 18
-    assert_checked(ll.run(ll.parse(text), PASS), {"arg2": 4, "arg3": 1}, 1)
-
-
-LAUNCHES = {row["name"]: row["launch"] for row in rows("triton/kernels.jsonl")}
 DISTINCT = {path.read_text(): path for path in files("triton/ir/*.ttir")}  # many targets share one text
 
 
@@ -169,5 +167,4 @@ def test_recorded_kernels_compute_what_they_did(path):
     kernel, trace = path.name.partition(".")[0], ll.run(ll.load(path), PASS)
     assert len(trace.refusals) == (kernel in ("gather_rows", "atomic_histogram"))
     assert len(trace.result.find("tt.load") + trace.result.find("tt.store")) == (kernel == "gather_rows")
-    numbers = [arg["value"] for arg in LAUNCHES[kernel]["args"] if arg["type"] == "i32"]
-    assert_checked(trace, scalars(trace.input.functions[0], numbers), LAUNCHES[kernel]["grid"])
+    assert_checked(trace, list(arguments(KERNELS[kernel]).values()), KERNELS[kernel]["launch"]["grid"])
