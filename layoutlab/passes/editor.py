@@ -16,6 +16,7 @@ from layoutlab.ir.core import Block, Module, Operation, Value
 from layoutlab.ir.effects import is_dead
 from layoutlab.ir.spelling import Speller
 from layoutlab.ir.types import Type
+from layoutlab.passes.parts import require_types, require_values, typed_attrs
 
 
 class Editor:
@@ -79,11 +80,12 @@ class Editor:
                     self._link(new, before)
                     self._adopt(new, before)
                 elif not self.holds(new):
+                    require_types(result.type for result in new.results)
                     used = [operand for inner in new.walk() for operand in inner.operands]
                     pending += [(new, True), *((p, False) for p in reversed(self._unplaced(used)))]
 
     def _unplaced(self, values: Iterable[Value]) -> list[Operation]:
-        producers = [value.producer for value in values]
+        producers = [value.producer for value in require_values(values)]
         return [op for op in producers if op and op.block is None and not self.holds(op)]
 
     def _require(self, op: Operation) -> None:
@@ -104,6 +106,7 @@ class Editor:
     def _adopt(self, op: Operation, neighbour: Operation) -> None:
         for inner in op.walk():
             self._live.add(inner)
+            inner.attrs = typed_attrs(inner, inner.attrs)
             self.touched[inner] = None
             inner.loc, inner.place = inner.loc or neighbour.loc, inner.place or neighbour.place
             for operand in inner.operands:
@@ -160,7 +163,7 @@ class Editor:
 
     def replace(self, op: Operation, new: Operation | Value | Sequence[Value]) -> None:
         self._require(op)
-        values = new.results if isinstance(new, Operation) else [new] if isinstance(new, Value) else list(new)
+        values = require_values(new.results if isinstance(new, Operation) else new)
         if len(values) != len(op.results):
             raise Error(f"a rewrite replaces the {len(op.results)} results of {op.title} by {len(values)}", op.place)
         for old, value in zip(op.results, values, strict=True):
@@ -188,6 +191,7 @@ class Editor:
             operand.used_by[op] = None
 
     def set_type(self, value: Value, type_: Type) -> None:
+        require_types([type_])
         self.set(value, "type", type_)
         self._name([value])
 

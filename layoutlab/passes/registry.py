@@ -8,6 +8,7 @@ from typing import Any
 from layoutlab.errors import Error, suggestion
 from layoutlab.ir.core import Module
 from layoutlab.passes.driver import Driver
+from layoutlab.passes.own_rules import require_untouched
 from layoutlab.passes.rules import Rule
 from layoutlab.passes.trace import Trace
 from layoutlab.semantics.loading import verify
@@ -55,7 +56,10 @@ def run(module: Module, passes: str | Rule | Sequence[str | Rule], /, **options:
             _function(stage)(driver, **{key: options[key] for key in options_of(stage) if key in options})
         else:
             (driver.once if options.get("once") else driver.greedy)(stage)
-    return driver.finish(name)
+    trace = driver.finish(name)
+    if own := [rule.name for stage in stages if not isinstance(stage, str) for rule in stage]:
+        require_untouched(module, trace.input, " or ".join(own))
+    return trace
 
 
 def _stages(passes: object) -> list[str | list[Rule]]:

@@ -20,6 +20,7 @@ from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.spelling import short_name
 from layoutlab.ir.types import Type
 from layoutlab.passes.editor import Editor
+from layoutlab.passes.parts import typed_attrs
 
 
 class Rewrite:
@@ -33,6 +34,10 @@ class Rewrite:
     def __init__(
         self, reason: str, *, prune: bool = False, details: Mapping[str, str] | None = None, assumes: Iterable[Any] = ()
     ) -> None:
+        if not isinstance(reason, str):
+            raise Error(
+                f'a Rewrite takes its reason in words, as in Rewrite("why").replace(op, new), not {reason!r:.40}'
+            )
         self.reason = reason
         self.prune = prune
         self.details = dict(details or {})
@@ -63,7 +68,7 @@ class Rewrite:
 
     def set_attrs(self, op: Operation, attrs: Mapping[str, Any]) -> Self:
         """`attrs` become all of `op`'s attributes."""
-        return self._then(lambda editor: editor.set(op, "attrs", dict(attrs)))
+        return self._then(lambda editor: editor.set(op, "attrs", typed_attrs(op, attrs)))
 
     def set_type(self, value: Value, type_: Type) -> Self:
         return self._then(lambda editor: editor.set_type(value, type_))
@@ -80,6 +85,10 @@ class Refusal:
     op: Operation
     reason: str
     rule: str = field(default="", kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.op, Operation) or not isinstance(self.reason, str):
+            raise Error('a Refusal takes an operation and then its reason in words: Refusal(op, "why")')
 
     def __repr__(self) -> str:
         return f"{self.rule}: {self.reason}"

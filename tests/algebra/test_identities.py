@@ -255,3 +255,18 @@ def test_swap_invariance():
         False,
         False,
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("trace(I) == trace(I @ I)", "proved"),
+        ("trace(A @ I) * trace(I) == trace(A) * trace(I)", "proved"),
+        ("(A + A.T) / 2 + (A - A.T) / 2 == A", "proved"),
+        ("A / 2 == A / 3", "differs"),
+        ("0 == (A @ B).T - B.T @ A.T", "proved"),
+        ("A @ B - B @ A == 0", "differs"),
+    ],
+)
+def test_zero_fractions_and_identities_of_no_stated_size(text, status):
+    assert ll.identities.prove(text).status == status

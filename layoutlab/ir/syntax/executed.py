@@ -45,6 +45,7 @@ _known(
 
 _known("memref.cast memref.memory_space_cast", "src -> 1", "$src attrs : T:src to T:result")
 _known("memref.dim", "src index -> 1", "attrs $src , $index : T:src", infer=lambda draft: [INDEX])
+_known("memref.get_global", "-> 1", "@name : T:result attrs")
 _known("memref.copy", "src dest -> 0", "$src , $dest attrs : T:src to T:dest", "writes")
 _known("memref.subview", "src offsets* sizes* strides* -> 1", f"$src {_LISTS} attrs : T:src to T:result")
 _known(

@@ -41,8 +41,20 @@ def read_statement(text: str) -> tuple[Any, Any]:
     if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES // 2:
         reader.fail(tree, f"an identity may have at most {MAX_NODES // 2} names and operators")
     sides = tree.left, tree.comparators[0]
-    reader.unify(tree, *map(reader.shape, sides))
+    shapes = list(map(reader.shape, sides))
+    is_against_zero = any(shapes) and any(map(_is_zero, sides))
+    if not is_against_zero:
+        reader.unify(tree, *shapes)
+    reader.size_identities()
+    if is_against_zero:
+        matrix = reader.build(sides[_is_zero(sides[0])])
+        zero = sympy.ZeroMatrix(*matrix.shape)
+        return (zero, matrix) if _is_zero(sides[0]) else (matrix, zero)
     return reader.build(sides[0]), reader.build(sides[1])
+
+
+def _is_zero(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value == 0
 
 
 class _Reader:
@@ -70,6 +82,15 @@ class _Reader:
             if self._root(a) != self._root(b):
                 self.same[self._root(b)] = self._root(a)
         return first
+
+    def size_identities(self) -> None:
+        """An `I` that nothing gives a size has that of the other such, and of the matrices if they have just one."""
+        named = {self._root(size) for node, shape in self.shapes.items() if _is_named(node) for size in shape}
+        free = [node for node in self.shapes if getattr(node, "id", "") == "I" and self._root(node) not in named]
+        if free and len(named) > 1:
+            self.fail(free[0], "nothing says which size this I has")
+        for node in free:
+            self.unify(node, (next(iter(named), free[0]),), (node,))
 
     def _name(self, node: ast.expr, use: str) -> str:
         if not isinstance(node, ast.Name) or not _NAME.fullmatch(node.id):
@@ -104,6 +125,10 @@ class _Reader:
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub() | ast.Mult() as op, right=right):
                 a, b = self.shape(left), self.shape(right)
                 return a or b if isinstance(op, ast.Mult) and not (a and b) else self.unify(node, a, b)
+            case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=int(divisor))) if divisor:
+                return self.shape(left)
+            case ast.BinOp(op=ast.Div() | ast.Pow()) | ast.Constant(value=float()):
+                self.fail(node, "numbers are whole, or divided by a whole one as in A / 2; write a power as a product")
             case ast.Call(func=ast.Name(id="trace"), args=[matrix], keywords=[]):
                 rows, columns = self._matrix(matrix)
                 self.unify(node, (rows,), (columns,))
@@ -143,6 +168,8 @@ class _Reader:
                 return sympy.Transpose(self.build(matrix))
             case ast.UnaryOp(operand=operand):
                 return _times(sympy.S.NegativeOne, self.build(operand))
+            case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=divisor)):
+                return _times(sympy.Rational(1, divisor), self.build(left))
             case ast.BinOp(left=left, op=op, right=right):
                 return _combined(self.build(left), op, self.build(right))
             case ast.Call(args=[matrix]):
@@ -154,6 +181,10 @@ class _Reader:
         names = list(map(ast.unparse, _subscripts(node)))
         tensor = sympy.IndexedBase(ast.unparse(node.value), shape=tuple(map(self._size, names)))
         return tensor[tuple(map(index_named, names))]
+
+
+def _is_named(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id != "I"
 
 
 def _subscripts(node: ast.Subscript) -> list[ast.expr]:

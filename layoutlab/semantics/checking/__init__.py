@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from layoutlab.errors import Error
@@ -29,14 +30,23 @@ def _options(
 ) -> Options:
     if others:
         raise Error(f"a check has no option {next(iter(others))}")
-    if not isinstance(seed, int):
+    if not isinstance(seed, Integral):
         raise Error(f"the seed is an integer, not {seed!r:.40}")
     grid = None if grid is None else read_grid(grid)
-    return Options(function, args, grid, outside, seed, read_count("max_steps", max_steps))
+    return Options(function, args, grid, outside, int(seed), read_count("max_steps", max_steps))
 
 
 def _listed(assumes: Any) -> tuple[Any, ...]:
-    return (assumes,) if isinstance(assumes, str | Assumption) else tuple(assumes)
+    listed = tuple(assumes) if isinstance(assumes, Iterable) and not isinstance(assumes, str) else (assumes,)
+    if any(callable(one) and not isinstance(one, Assumption) for one in listed):
+        raise Error('a condition has words as well as a function: Condition("n > 0", lambda value: value("%n") > 0)')
+    return () if assumes is None else listed
+
+
+def _reporter(progress: Progress | None) -> Progress:
+    if progress and not callable(progress):
+        raise Error(f"progress is a function of (done, total), not {progress!r:.40}")
+    return progress or _silent
 
 
 def _silent(done: int, total: int) -> None:
@@ -63,8 +73,8 @@ def check(
     """
     options, numbering = _options(function, args, grid, outside, seed, max_steps), Numbering()
     subjects = Subject(before, numbering), Subject(after, numbering)
-    verdict = compare_modules(*subjects, _listed(assumes), options, progress or _silent)
-    (progress or _silent)(1, 1)
+    verdict = compare_modules(*subjects, _listed(assumes), options, _reporter(progress))
+    _reporter(progress)(1, 1)
     return verdict
 
 
@@ -72,7 +82,7 @@ def check_steps(
     steps: Sequence[Any], *, progress: Progress | None = None, assumes: Iterable[Assumption] = (), **options: Any
 ) -> Verdict:
     """One verdict over the steps of a trace, each checked under its own `assumes`. The options are `check`'s."""
-    return _summary(steps, _Steps(steps, _listed(assumes), _options(**options), progress or _silent).verdicts())
+    return _summary(steps, _Steps(steps, _listed(assumes), _options(**options), _reporter(progress)).verdicts())
 
 
 class _Steps:

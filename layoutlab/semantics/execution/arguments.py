@@ -45,7 +45,8 @@ def find_function(module: Module, name: str | None) -> Operation:
 
 
 def read_grid(grid: Any) -> tuple[int, ...]:
-    sizes = tuple(grid) if isinstance(grid, Sequence | np.ndarray) else (grid,)
+    grid = grid.tolist() if isinstance(grid, np.ndarray) else grid
+    sizes = tuple(grid) if isinstance(grid, Sequence) else (grid,)
     if not 1 <= len(sizes) <= 3 or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
         raise Error(f"a grid is one to three positive integers, not {grid!r:.60}")
     if math.prod(map(int, sizes)) > MAX_PROGRAMS:

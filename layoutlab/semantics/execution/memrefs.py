@@ -11,9 +11,10 @@ from layoutlab.ir.affine import AffineMap
 from layoutlab.ir.attributes import Strided
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import DYNAMIC, Type
+from layoutlab.ir.vectors import is_shared
 from layoutlab.semantics.execution.control import mapped
 from layoutlab.semantics.execution.machine import MAX_ELEMENTS, Run
-from layoutlab.semantics.execution.memory import Region
+from layoutlab.semantics.execution.memory import Region, region_number
 from layoutlab.semantics.execution.numbers import Array
 from layoutlab.semantics.execution.pointers import advanced
 from layoutlab.semantics.execution.shared import mixed, window
@@ -89,6 +90,19 @@ def _allocate(run: Run, op: Operation, *sizes: Array) -> MemRef:
         raise Unsupported(f"{op.title} passes the limit of {4 * MAX_ELEMENTS} allocated elements", op.place)
     data = np.array(run.undefined((memref.span(),), memref.element, op)).view(np.uint8)
     return memref._replace(base=run.memory.add(Region(str(op.result), memref.element, data)))
+
+
+@meaning("memref.get_global")
+def _global(run: Run, op: Operation) -> MemRef:
+    """Shared memory starts undefined in each program, whatever its declaration says."""
+    name = f"@{op.attrs['name']}" + f" of program {run.program}" * any(run.program)
+    if not is_shared(op.result.type):
+        raise Unsupported(f"{op.title} names a global outside shared memory, which has no model here", op.place)
+    if known := [region for region in run.memory.regions.values() if region.name == name]:
+        return laid_out(op.result.type, op.result.type.shape)._replace(base=known[0].base)
+    memref = _allocate(run, op)
+    run.memory.regions[region_number(memref.base)].name = name
+    return memref
 
 
 @meaning("memref.dealloc")

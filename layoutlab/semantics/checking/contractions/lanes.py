@@ -224,6 +224,8 @@ class Warp(Terms):
 
 def _is_the_same_in_all_lanes(op: Operation) -> bool:
     """Whether `op` gives all lanes one result when they pass it the same operands. `gpu.lane_id` is followed apart."""
+    if op.name in ("gpu.module", "memref.global"):
+        return True
     if op.signature is None or any(map(vectors.is_private, op.operands)):
         return False
     if op.name.startswith("gpu.") and op.results:
