@@ -206,7 +206,7 @@ def test_a_term_that_a_saturated_softmax_would_hide():
 
 def test_a_wait_that_comes_too_early_differs_and_a_lost_barrier_is_unknown():
     pipelined = ll.example("matmul.ttgir")
-    assert "undefined" in ll.check(pipelined, edited(pipelined, "num = 2", "num = 4")).reason
+    assert "undefined" in ll.check(pipelined, edited(pipelined, "num = 2", "num = 4"), {"K": 96}, grid=1).reason
     body = "%r = arith.negf %v : $F"
     assert status(mapping("gpu.barrier\n" + body), mapping(body)) == "unknown"
     assert status(mapping(body), mapping("gpu.barrier\n" + body)) == "tested"

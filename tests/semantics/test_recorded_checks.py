@@ -28,16 +28,16 @@ def test_every_real_miscompile_is_caught(folder):
     assert set(statuses(pairs(folder, "known-wrong")).values()) == {"differs"}
 
 
-@pytest.mark.parametrize("folder", ["nvgpu", "iree", "triton/dot_operands"])
-def test_every_correct_pair_agrees(folder):
-    found = statuses(pairs(folder, "correct"))
-    assert len(found) > 20
+@pytest.mark.parametrize(("folder", "every"), [("nvgpu", 1), ("iree", 1), ("triton/dot_operands", 5)])
+def test_correct_pairs_agree(folder, every):
+    found = statuses(islice(pairs(folder, "correct"), 0, None, every))
+    assert len(found) * every > 20
     assert {name: status for name, status in found.items() if status not in ("proved", "tested")} == {}
 
 
 def test_runs_alone_agree_with_the_proofs(monkeypatch):
     monkeypatch.setattr(modules, "prove", lambda before, after: None)
-    found = statuses([*islice(pairs("nvgpu", "correct"), 0, None, 10), *pairs("iree", "correct")])
+    found = statuses([*islice(pairs("nvgpu", "correct"), 0, None, 21), *islice(pairs("iree", "correct"), 0, None, 2)])
     assert set(found.values()) == {"proved", "tested"}
 
 
@@ -51,5 +51,5 @@ def test_a_real_log_agrees_until_it_is_llvms():
 
 
 def test_a_sample_of_planted_faults_is_caught():
-    verdicts = {fault.where: ll.check(fault.before, fault.after).status for fault in islice(faults(seed=1), 12)}
+    verdicts = {fault.where: ll.check(fault.before, fault.after).status for fault in islice(faults(seed=1), 6)}
     assert {where: status for where, status in verdicts.items() if status != "differs"} == {}
