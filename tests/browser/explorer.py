@@ -1,27 +1,32 @@
 """Driving an explorer as a user does: by the pointer's place on a canvas, and by what the page says."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
 _SWEEP = """(canvas, [rows, columns]) => {
-    const box = canvas.getBoundingClientRect(), readout = canvas.closest(".llx-stage").querySelector(".llx-readout");
+    const readout = canvas.closest(".llx-stage").querySelector(".llx-readout");
+    readout.style.display = "none";  // or the browser lays it out again for every cell
+    const box = canvas.getBoundingClientRect();
     const texts = (node, name) => [...node.querySelectorAll(`.llx-${name}`)].map((each) => each.textContent);
-    return Array.from({length: rows * columns}, (_, at) => {
+    const readings = Array.from({length: rows * columns}, (_, at) => {
         const clientX = box.left + (at % columns + 0.5) * box.width / columns;
         const clientY = box.top + (Math.floor(at / columns) + 0.5) * box.height / rows;
         canvas.dispatchEvent(new PointerEvent("pointermove", {clientX, clientY}));
         const names = ["headline", "holder", "copies", "formula", "detail"];
         return Object.fromEntries(names.map((name) => [name, texts(readout, name)]));
     });
+    readout.style.display = "";
+    return JSON.stringify(readings);
 }"""
 _COLOURS = """(canvas, [rows, columns, x, y]) => {
     const {width, height} = canvas, {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
-    return Array.from({length: rows * columns}, (_, at) => {
+    return JSON.stringify(Array.from({length: rows * columns}, (_, at) => {
         const across = Math.floor((at % columns + x) * width / columns);
         const down = Math.floor((Math.floor(at / columns) + y) * height / rows);
         return [...data.slice(4 * (down * width + across), 4 * (down * width + across + 1))];
-    });
+    }));
 }"""
 
 
@@ -56,7 +61,7 @@ def hover(target, cell, grid):
 
 def sweep(target, grid):
     """The readout over every cell, row by row. Each formula that it works out must be true."""
-    readings = target.evaluate(_SWEEP, grid)
+    readings = json.loads(target.evaluate(_SWEEP, grid))  # far cheaper than Playwright's own encoding
     for line in {line for reading in readings for line in reading["formula"]}:
         check_arithmetic(line)
     return readings
@@ -71,7 +76,7 @@ def check_arithmetic(line):
 
 def colours(target, grid, within=(0.2, 0.25)):
     """Red, green, blue and alpha at the same place within every cell, clear of its label."""
-    return target.evaluate(_COLOURS, [*grid, *within])
+    return json.loads(target.evaluate(_COLOURS, [*grid, *within]))
 
 
 def lit(target, grid):

@@ -1,12 +1,13 @@
-"""Starts a JupyterLab that keeps to this machine, and runs notebooks in it through a browser.
+"""Starts a JupyterLab that keeps to this machine, and runs cells in it through a browser.
 
-with running_lab(sys.executable, folder) as lab:
-    first, second = lab.run(page, "import layoutlab as ll", "ll.stepper()")
+with running_lab(sys.executable, folder, ("-m", "layoutlab", "lab")) as lab, lab.visit(page):
+    first, second = run_cells(page, "import layoutlab as ll", "ll.stepper()")
     expect(second).to_contain_text("Run")
 """
 
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -15,9 +16,6 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
-
-import nbformat
 
 PATIENCE = 120
 """Seconds to wait for any one condition. Only a failing test waits that long."""
@@ -38,43 +36,55 @@ _CONFIG = {
         "extension_manager": "readonly",
     },
 }
+_PAGE_CONFIG = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "apputils-extension/themes": {"adaptive-theme": True},  # so that page.emulate_media(color_scheme=) switches it
     "extensionmanager-extension/plugin": {"enabled": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # cells out of sight are drawn too
 }
-_KERNEL_IS_READY = """name => {
+_KERNEL_IS_READY = """() => {
     const panel = window.jupyterapp?.shell.currentWidget;
-    const kernel = panel?.context?.path === name && panel.context.isReady && panel.sessionContext.session?.kernel;
+    const kernel = panel?.context?.isReady && panel.sessionContext.session?.kernel;
     return kernel && kernel.connectionStatus === "connected" && kernel.status === "idle";
 }"""
+_RUN = """async sources => {
+    const app = window.jupyterapp, notebook = app.shell.currentWidget.context.model.sharedModel;
+    notebook.deleteCellRange(1, notebook.cells.length);
+    notebook.insertCells(1, sources.map(source => ({cell_type: "code", source, metadata: {trusted: true}})));
+    await app.commands.execute("notebook:run-all-cells");
+}"""
+_OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
+# anywidget gives a widget two seconds to load, which a busy machine can miss.
+_NO_DEADLINES = "AbortSignal.timeout = () => new AbortController().signal"
+
+
+def new_page(browser):
+    page = browser.new_page(viewport={"width": 1400, "height": 1000}, reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE * 1000)
+    page.add_init_script(_NO_DEADLINES)
+    page.route(_OUTSIDE, lambda route: route.abort())
+    return page
 
 
 @contextmanager
-def watched_page(browser, **options):
-    """A page whose console errors, uncaught exceptions and requests to other hosts fail the test when it closes."""
-    context = browser.new_context(**{"viewport": {"width": 1400, "height": 1000}} | options)
-    context.set_default_timeout(PATIENCE * 1000)
-    page, faults = context.new_page(), []
-
-    def refuse(route):
-        faults.append(f"request to {route.request.url}")
-        route.abort()
-
-    context.route(_is_outside, refuse)
-    page.on("pageerror", lambda error: faults.append(f"uncaught: {error.stack or error}"))
-    page.on("console", lambda line: line.type == "error" and faults.append(f"{line.text} at {line.location['url']}"))
+def watched(page):
+    """Fails at its end if the page had a console error, an uncaught exception or a request to another host."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(f"uncaught: {error.stack or error}"),
+        "console": lambda line: line.type == "error" and faults.append(f"{line.text} at {line.location['url']}"),
+        "requestfailed": lambda request: _OUTSIDE.match(request.url) and faults.append(f"request to {request.url}"),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
     try:
         yield page
-        seen = list(faults)
+        page.evaluate("0")  # events that are on their way arrive before this answer
     finally:
-        context.close()
-    assert not seen, "\n".join(seen)
-
-
-def _is_outside(url):
-    return urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname != "127.0.0.1"
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+    assert not faults, "\n".join(faults)
 
 
 @dataclass
@@ -83,34 +93,31 @@ class Lab:
     token: str
     folder: Path
 
-    def open(self, page, name):
-        """Open a notebook of the folder in a workspace of its own, and wait for its kernel."""
-        page.goto(f"{self.url}lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
-        page.wait_for_function(_KERNEL_IS_READY, arg=name, polling=100)
-
-    def run(self, page, *cells):
-        """Run these cells as a new notebook, and return a locator for the output of each."""
-        name = f"{secrets.token_hex(4)}.ipynb"
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
-        nbformat.write(notebook, self.folder / name)
-        self.open(page, name)
-        command(page, "notebook:run-all-cells")
-        return [page.locator(".jp-CodeCell").nth(at).locator(".jp-OutputArea") for at in range(len(cells))]
+    @contextmanager
+    def visit(self, page):
+        """Go to the notebook that it opens on, and wait for its kernel. Leave while the server still answers."""
+        try:
+            with watched(page):
+                page.goto(f"{self.url}?token={self.token}")
+                page.wait_for_function(_KERNEL_IS_READY, polling=250)
+            yield
+        finally:
+            page.goto("about:blank")
 
 
-def command(page, name, **arguments):
-    """Run one of JupyterLab's commands to its end."""
-    script = "async ([name, args]) => { await window.jupyterapp.commands.execute(name, args); }"
-    page.evaluate(script, [name, arguments])
+def run_cells(page, *cells):
+    """Put these in place of all but the notebook's opening text, run them, and return a locator for each output."""
+    page.evaluate(_RUN, cells)
+    return [page.locator(".jp-CodeCell").nth(at).locator(".jp-OutputArea") for at in range(len(cells))]
 
 
 @contextmanager
-def running_lab(python, folder, arguments=("-m", "jupyterlab")):
+def running_lab(python, folder, arguments, **variables):
     """JupyterLab on `folder`, on a free loopback port and with a token. `arguments` are what `python` is run with."""
     with tempfile.TemporaryDirectory() as scratch:
         home, token = Path(scratch), secrets.token_hex(16)
-        environment = _environment(home, python) | {"JUPYTER_TOKEN": token, "JUPYTER_PORT": str(_free_port())}
+        environment = _environment(home, python) | variables
+        environment |= {"JUPYTER_TOKEN": token, "JUPYTER_PORT": str(_free_port())}
         with open(home / "log", "w") as log:
             server = subprocess.Popen(
                 [python, *arguments], cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -130,6 +137,7 @@ def _environment(home, python):
     """Folders of its own for all that Jupyter reads and writes, so that the user's settings play no part."""
     files = {home / "config" / "jupyter_server_config.json": _CONFIG}
     files |= {home / "settings" / "@jupyterlab" / f"{key}.jupyterlab-settings": to for key, to in _SETTINGS.items()}
+    files[home / "config" / "labconfig" / "page_config.json"] = _PAGE_CONFIG
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(content))

@@ -1,12 +1,15 @@
-"""The saved page, with no kernel: pointing, keys, zoom, colours, and text that stays text."""
+"""Saved pages, with no kernel: the explorer's pointing, keys, zoom, colours and text; and the report."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import layoutlab as ll
 from layoutlab.views.holders import Holders
 from layoutlab.views.layout_figure import tensor_view
+from tests.analysis.samples import kernel
 from tests.browser.explorer import blocked, canvas, colours, hover, lit, middle, open_saved, pane
+from tests.browser.lab import watched
 
 TWO_WARPS = blocked([1, 2], [8, 4], [2, 1])  # on 16x16: lane 5 of warp w has row 8w + 1, columns 2, 3, 10 and 11
 
@@ -114,3 +117,23 @@ def test_the_page_follows_the_browsers_theme(page, tmp_path):
     for scheme, ink in [("dark", "rgb(255, 255, 255)"), ("light", "rgb(0, 0, 0)")]:
         page.emulate_media(color_scheme=scheme)
         expect(page.locator(".llx-title")).to_have_css("color", ink)
+
+
+def test_the_saved_report(page, tmp_path):
+    ll.conversions(kernel().replace("k.py", "<script>k.py")).save(path := tmp_path / "report.html")
+    page.goto(path.as_uri())
+    page.get_by_role("link", name="<script>k.py:4").click()
+    expect(page.locator("article:target")).to_contain_text("tt.store on line 5 wants a coalesced layout")
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 500
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+
+
+@pytest.mark.parametrize("script", ["console.error('planted')", "throw new Error('planted')"])
+def test_a_page_fails_its_test_on_an_error(tab, script):
+    tab.goto("about:blank")
+    with pytest.raises(AssertionError, match="planted"), watched(tab):
+        tab.set_content(f"<script>{script}</script>")
