@@ -3,6 +3,7 @@ import { make, menu } from "./dom.js";
 
 const TYPING_PAUSE = 350;
 const KERNEL_PATIENCE = 4000;
+const WAITING = " waiting for the kernel… If it is idle, run this cell again.";
 const ELEMENTS = ["i4", "i8", "f8", "f16", "bf16", "f32", "f64"];
 const KINDS = [["", "as written"], "index", "thread_value", "shared"];
 const PROMPTS = [
@@ -55,7 +56,7 @@ export class Form {
     this.status.textContent = " working…";
     this.timer = setTimeout(() => {
       this.send(structuredClone({ ...this.fields, edit: (this.fields.edit = Math.random()) }));
-      this.timer = setTimeout(() => (this.status.textContent = " waiting for the kernel…"), KERNEL_PATIENCE);
+      this.timer = setTimeout(() => (this.status.textContent = WAITING), KERNEL_PATIENCE);
     }, delay);
     this.fields.edit = "unsent";
   }

@@ -1,16 +1,20 @@
 const STATE = ["_form", "_outline", "_page"];
 const SETTLE_MS = 150;
+const PATIENCE_MS = 5000;
+// anywidget stops listening to the kernel for good if the browser took over two seconds to load this module.
+const WAITING = "Waiting for the kernel… If it is idle, run this cell again.";
 const MAX_PASTED = 4 * 2 ** 20; // Jupyter's server drops the connection at a message of 10 MiB
 
 class StepperView {
   constructor(model) {
     this.model = model;
-    this.requests = new Requests(model, (busy) => this.node.setAttribute("aria-busy", busy));
+    this.requests = new Requests(model, (busy) => this.showBusy(busy));
     this.form = new FormView((fields) => this.run(fields));
     this.outline = new OutlineView((key) => this.go(key));
     this.code = new CodeView((clicked) => this.askForValue({ clicked }));
     this.panel = new PanelView((details) => this.askForValue(details));
     this.problem = make("div.problem", { role: "alert" });
+    this.waiting = make("div.waiting", { role: "status" });
     this.story = make("div.story", { "aria-live": "polite" });
     this.verdict = make("div.verdict");
     this.node = make(
@@ -21,6 +25,7 @@ class StepperView {
       this.bar(),
       make("div.middle", {}, this.outline.node, make("div.main", {}, this.story, this.code.node)),
       this.panel.node,
+      this.waiting,
     );
     this.node.addEventListener("keydown", (event) => this.key(event));
     // Or else "d d" would delete the cell. JupyterLab looks for this mark on the focused element alone.
@@ -56,6 +61,13 @@ class StepperView {
     this.complain("run", `This text is over the limit of ${MAX_PASTED / 2 ** 20} MiB; open its file with ll.load.`);
   }
 
+  showBusy(busy) {
+    this.node.setAttribute("aria-busy", busy);
+    this.waiting.textContent = "";
+    clearTimeout(this.patience);
+    if (busy) this.patience = setTimeout(() => (this.waiting.textContent = WAITING), PATIENCE_MS);
+  }
+
   /** After a run that failed, the steps on show are those of an earlier one, and are greyed out. */
   complain(request, problem) {
     this.problem.textContent = problem;
@@ -83,7 +95,7 @@ class StepperView {
     const last = this.steps.length - 1;
     this.position = this.steps.findIndex(({ number }) => number === step);
     this.slider.value = this.position;
-    this.counter.textContent = `${this.position} / ${last}`;
+    this.counter.textContent = `${step} / ${this.steps[last].number}`;
     this.previous.setAttribute("aria-disabled", this.position === 0);
     this.next.setAttribute("aria-disabled", this.position === last);
     this.outline.point(this.outline.steps[this.position]);
