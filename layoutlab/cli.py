@@ -80,6 +80,11 @@ def _report(args: argparse.Namespace) -> int:
     from layoutlab.analysis.sources import open_kernel
     from layoutlab.views.report import save
 
+    if args.file.endswith(".py"):
+        raise Error(
+            f"{args.file} is Python, not IR. Run it with MLIR_ENABLE_DUMP=1 TRITON_ALWAYS_COMPILE=1 and 2> dump.log, "
+            "and give that log; without a GPU, call ll.trace_kernel on the function"
+        )
     source = open_kernel(text=_standard_input()) if args.file == "-" else open_kernel(args.file)
     report = ll.conversions(source, progress=_progress)
     if args.output:

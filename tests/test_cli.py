@@ -100,6 +100,7 @@ def test_report_as_a_table_as_json_and_as_a_page(run, tmp_path):
         (("opt", "-", *CONVERT, "--option", "num_warps=three"), b"module {}", "power of two"),
         (("check", "-", "-"), b"", "only one"),
         (("report", "missing.log"), b"", "missing.log"),
+        (("report", "kernel.py"), b"", "MLIR_ENABLE_DUMP=1"),
         ((), b"", "COMMAND"),
     ],
 )

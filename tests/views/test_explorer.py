@@ -144,6 +144,7 @@ def test_what_is_not_known_is_said(monkeypatch):
         (("no layout",), {}, "found no layout"),
         ((f"tensor<8x8xf16, {BLOCKED}>", f"tensor<8x16xf16, {BLOCKED}>"), {}, "one tensor"),
         ((ll.layout("8:1"), ll.Layout.from_exprs([lane], lane=8)), {}, "can't be set beside"),
+        ((ll.instruction("ldmatrix.m8n8.x4.b16"),), {}, "explore its .addresses or .elements"),
         ((), {"element": "f17"}, "unknown element type"),
         ((), {"op": "load"}, 'op is "ld" or "st"'),
         ((), {"target": "tpu"}, "unknown target"),

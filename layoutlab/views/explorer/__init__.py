@@ -10,6 +10,7 @@ from typing import Any
 from layoutlab.errors import Error
 from layoutlab.hardware.banks import BankConflicts
 from layoutlab.hardware.conversion import Conversion
+from layoutlab.hardware.instructions import Instruction
 from layoutlab.views.explorer.form import EXAMPLE, opening
 from layoutlab.views.explorer.widget import Explorer
 
@@ -40,4 +41,8 @@ def explore(
             raise Error(f"there is no bank map, because {first.unknown['accesses']}")
         first, second, element, op = first.registers, first.shared, element or first.element, op or first.op
     given = [one for one in (first, second) if one is not None] or [EXAMPLE]
+    for one in given:
+        if isinstance(one, Instruction):
+            names = " or ".join(f".{name}" for name in one.operands)
+            raise Error(f"{one.name} has a layout for each operand; explore its {names}, or draw all with ll.plot")
     return Explorer(*opening(given, shape, kind, warp_size, element, op), target)
