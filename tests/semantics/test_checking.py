@@ -201,7 +201,7 @@ def test_a_term_that_a_saturated_softmax_would_hide():
     head = str(before).partition(" = scf.for")[0].rpartition("\n")[2] + " = scf.for"
     longer = f"%one = arith.constant 1 : i32\n%more = arith.addi {loop.operands[1]}, %one : i32\n{head}"
     after = ll.parse(str(before).replace(head, longer).replace(f"to {loop.operands[1]} step", "to %more step"))
-    assert status(before, after) == "differs"
+    assert status(before, after, grid=1) == "differs"
 
 
 def test_a_wait_that_comes_too_early_differs_and_a_lost_barrier_is_unknown():

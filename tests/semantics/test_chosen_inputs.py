@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import layoutlab as ll
-from tests.semantics.snippets import function
+from tests.semantics.snippets import function, kernel
 
 
 def with_constant(name, number, type_):
@@ -68,3 +68,24 @@ def test_a_global_beside_a_function_is_part_of_the_module(declaration):
     for text in (f"{declaration}\n{user}", f"{user}\n{declaration}"):
         assert "dense<1>" in str(ll.parse(f"see kernel.py @line 3\n{text}"))
         assert ll.check(ll.parse(text), ll.parse(text.replace("dense<1>", "dense<2>"))).status == "unknown"
+
+
+@pytest.mark.parametrize(("name", "number", "status"), [("remui", 9, "differs"), ("andi", 7, "tested")])
+def test_a_group_of_more_programs_than_a_small_grid_has(name, number, status):
+    def grouped(name, number):
+        return kernel(f"""%c = arith.constant {number} : i32
+            %group = arith.{name} %pid, %c : i32
+            %float = arith.sitofp %group : i32 to f32
+            %r = tt.splat %float : f32 -> $F
+            tt.store %po, %r, %mask : $P""")
+
+    assert ll.check(grouped("remui", 8), grouped(name, number)).status == status
+
+
+def test_writing_back_what_was_there_is_still_out_of_bounds():
+    blended = "%old = tt.load %po : $P\n%r = arith.select %mask, %zeros, %old : $B, $F\ntt.store %po, %r : $P"
+    before, after = kernel("tt.store %po, %zeros, %mask : $P"), kernel(blended)
+    found = ll.check(before, after).counterexample
+    ll.execute(before, found.args, found.grid)
+    with pytest.raises(ll.Error, match="out of bounds"):
+        ll.execute(after, found.args, found.grid)

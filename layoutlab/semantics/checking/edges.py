@@ -4,7 +4,8 @@
     after    arith.minsi %x, 128        so some runs have 126, 127, 128, 129, ... among their data
 
 An edge is a constant that data are compared with, divided by, shifted by or masked with, or the first number that a
-narrowing cast loses. It counts only where one function has it and the other doesn't.
+narrowing cast loses. It counts only where one function has it and the other doesn't. Likewise `pid % 8` against
+`pid % 9` needs a grid of more than eight programs.
 """
 
 from collections.abc import Iterator
@@ -16,9 +17,11 @@ from layoutlab.ir.types import Scalar
 from layoutlab.semantics.checking.roles import reachable
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.numbers import epsilon, is_float, is_number, width
+from layoutlab.semantics.execution.tensors import grid_axis
 
 _SMALL, _LARGE = 4, 1 << 16
 """Ordinary data reach the first; a product of two numbers past the second may overflow."""
+_MOST_PROGRAMS = 32
 _THRESHOLDS = (*COMPARISONS.split(), *DIVISIONS, "arith.min", "arith.max", "arith.andi", "arith.remf", "tt.clampf")
 _COPIES = ("tt.splat", "vector.splat", "vector.broadcast", "ttg.convert_layout")
 
@@ -29,6 +32,24 @@ def edges(before: Operation, after: Operation) -> tuple[float, ...]:
     dropped = {edge for edge in old - new if edge[0] != "rounds"}  # more precision than before is no fault
     numbers = [number for _, number in sorted(dropped | (new - old)) if _SMALL < abs(number) <= _LARGE]
     return tuple(near for n in numbers for near in (n - 1, n, n + 1, 2 * n + 1, -n))
+
+
+def long_axes(before: Operation, after: Operation) -> list[tuple[int, int]]:
+    """Axes of the grid, each with a number of programs that gets past an edge of its program id."""
+    changed = set(_program_edges(before)) ^ set(_program_edges(after))
+    return sorted({(axis, int(number) + 2) for axis, _, number in changed if _SMALL <= number <= _MOST_PROGRAMS})
+
+
+def _program_edges(function: Operation) -> Iterator[tuple[int, str, float]]:
+    axes: dict[Value, set[int]] = {}
+    for op in reachable(function):
+        if op.name == "tt.get_program_id" and op.signature:
+            axes[op.result] = {grid_axis(op)}
+        elif op.name.startswith("arith.") and op.signature and not any(value.type.shape for value in op.results):
+            found = {axis for value in op.operands for axis in axes.get(value, ())}
+            axes |= dict.fromkeys(op.results, found)
+            if not op.name.startswith(("arith.min", "arith.max")):  # those clip a tile's size
+                yield from ((axis, *edge) for axis in found for edge in _edges_at(op))
 
 
 def has_only_scalars(function: Operation) -> bool:

@@ -159,6 +159,16 @@ class Launches:
                 )
         return replace(like, number=number, scalars=tuple(scalars), edges=edges)
 
+    def along(self, axis: int, programs: int, like: Launch) -> Launch:
+        """`like`, with that many programs on one axis, and with the bounds of its masks moved out as far."""
+        scalars = list(like.scalars)
+        for position, roles in self._roles.of.items():
+            sizes = [role.size for role in roles if role.kind == "limit"]
+            is_integer = isinstance(type_ := self._types[position], Scalar) and type_.is_integer
+            if is_integer and sizes and all(role.kind != "trips" for role in roles):
+                scalars[position] = int(converted(self._as_promised(position, programs * max(sizes)), type_))
+        return replace(like, scalars=tuple(scalars), grid=tuple(programs if at == axis else 1 for at in range(3)))
+
     def _scalar(self, position: int, number: int, extent: int) -> float:
         type_, random = self._types[position], Random(f"{self._seed} {number} {position}")
         is_unusual = number >= TYPICAL_RUNS and random.random() < 0.35

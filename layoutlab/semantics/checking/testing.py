@@ -1,7 +1,7 @@
 """Checking by running: look for launches that exercise two functions, and compare what they do on each."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,7 +14,7 @@ from layoutlab.ir.core import Block, Operation
 from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
-from layoutlab.semantics.checking.edges import edges
+from layoutlab.semantics.checking.edges import edges, long_axes
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
 from layoutlab.semantics.checking.roles import reachable
@@ -93,17 +93,21 @@ class Trial:
         return self._at_edges() or self.overreach or self._agreed()  # a wrong value says more than an overreach
 
     def _at_edges(self) -> Verdict | None:
-        numbers = edges(self.before.function, self.after.function) if self.launches.data_varies else ()
-        launches, start = list(self.useful), self.steps
-        for number in range(24 if numbers and launches else 0):
-            if number >= 2 and self.steps - start > _CHEAP:
-                break
-            launch = self.launches.at_edges(number, launches[number % len(launches)], numbers)
+        for launch in self._launches_at_edges(list(self.useful)) if self.useful else ():
             with suppress(_Useless):
                 if differs := self._try(launch):
                     return differs
                 self.useful.append(launch)
         return None
+
+    def _launches_at_edges(self, useful: Sequence[Launch]) -> Iterator[Launch]:
+        functions = self.before.function, self.after.function
+        for axis, programs in dict(long_axes(*functions)).items() if self.launches.grid_varies else ():
+            yield self.launches.along(axis, programs, useful[0])
+        numbers, start = edges(*functions) if self.launches.data_varies else (), self.steps
+        for number in range(24 if numbers else 0):
+            if number < 2 or self.steps - start <= _CHEAP:
+                yield self.launches.at_edges(number, useful[number % len(useful)], numbers)
 
     def _has_enough(self, least: int, varies: bool) -> bool:
         count = len(self.useful)

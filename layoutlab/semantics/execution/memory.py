@@ -111,6 +111,12 @@ class GeneratedRegion(Region):
         self._order = np.argsort(self.pages, kind="stable")  # fast where pages come nearly in order
         self._sorted = self.pages[self._order]
 
+    def at(self, indices: Array) -> Array:
+        """Looking is no access of the run's, so `reach` stays."""
+        reach, values = self.reach, super().at(indices)
+        self.reach = reach
+        return values
+
     def written(self) -> Array:
         page, within = np.divmod(super().written(), (1 << PAGE_BITS) // self.size)
         return np.sort(self.pages[page] * ((1 << PAGE_BITS) // self.size) + within)
