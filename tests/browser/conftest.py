@@ -8,6 +8,12 @@ from playwright.sync_api import Error as BrowserError, expect, sync_playwright
 
 from tests.browser.lab import PATIENCE, new_page, watched
 
+_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # no other host can be reached
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",  # the address bar's own pages are slow to load
+]
+
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -16,7 +22,7 @@ def tab():
     with sync_playwright() as playwright:
         try:
             chromium = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--disable-gpu"], timeout=PATIENCE * 1000
+                executable_path=shutil.which("chromium"), args=_FLAGS, timeout=PATIENCE * 1000
             )
         except BrowserError as error:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(

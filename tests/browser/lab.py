@@ -42,6 +42,7 @@ _SETTINGS = {
     "apputils-extension/themes": {"adaptive-theme": True},  # so that page.emulate_media(color_scheme=) switches it
     "extensionmanager-extension/plugin": {"enabled": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # cells out of sight are drawn too
+    "codemirror-extension/plugin": {"defaultConfig": {"cursorBlinkRate": 0}},
 }
 _KERNEL_IS_READY = """() => {
     const panel = window.jupyterapp?.shell.currentWidget;
@@ -63,7 +64,6 @@ def new_page(browser):
     page = browser.new_page(viewport={"width": 1400, "height": 1000}, reduced_motion="reduce")
     page.set_default_timeout(PATIENCE * 1000)
     page.add_init_script(_NO_DEADLINES)
-    page.route(_OUTSIDE, lambda route: route.abort())
     return page
 
 
@@ -74,7 +74,7 @@ def watched(page):
     listeners = {
         "pageerror": lambda error: faults.append(f"uncaught: {error.stack or error}"),
         "console": lambda line: line.type == "error" and faults.append(f"{line.text} at {line.location['url']}"),
-        "requestfailed": lambda request: _OUTSIDE.match(request.url) and faults.append(f"request to {request.url}"),
+        "request": lambda request: _OUTSIDE.match(request.url) and faults.append(f"request to {request.url}"),
     }
     for event, listener in listeners.items():
         page.on(event, listener)
