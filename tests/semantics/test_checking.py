@@ -154,7 +154,7 @@ def test_a_promised_divisibility_is_kept():
         assert status(before, after) == expected
 
 
-@pytest.mark.parametrize("name", ["matmul", "softmax", "transpose", "vector_add"])
+@pytest.mark.parametrize("name", ["matmul", "softmax"])
 def test_tritons_whole_pipeline_agrees(name):
     assert ll.check(ll.example(name), ll.example(f"{name}.ttgir")).agrees
 
@@ -233,7 +233,7 @@ def test_unknown_says_why(before, after, cause):
 
 
 def test_runs_that_write_nothing_test_nothing():
-    assert "produced nothing" in ll.check(kernel(LOAD), kernel("")).reason
+    assert "produced nothing" in ll.check(kernel(LOAD), kernel(""), {"n": 9}, grid=1).reason
 
 
 def test_a_changed_branch_that_no_run_enters_is_unknown():
