@@ -7,9 +7,10 @@ from typing import Any
 
 from layoutlab.errors import Error, suggestion
 from layoutlab.ir.core import Module
+from layoutlab.ir.signatures import SIGNATURES
 from layoutlab.passes.driver import Driver
 from layoutlab.passes.own_rules import require_untouched
-from layoutlab.passes.rules import Rule
+from layoutlab.passes.rules import Refusal, Rule
 from layoutlab.passes.trace import Trace
 from layoutlab.semantics.loading import verify
 
@@ -55,11 +56,21 @@ def run(module: Module, passes: str | Rule | Sequence[str | Rule], /, **options:
         if isinstance(stage, str):
             _function(stage)(driver, **{key: options[key] for key in options_of(stage) if key in options})
         else:
+            _note_misspellings(driver, stage)
             (driver.once if options.get("once") else driver.greedy)(stage)
     trace = driver.finish(name)
     if own := [rule.name for stage in stages if not isinstance(stage, str) for rule in stage]:
         require_untouched(module, trace.input, " or ".join(own))
     return trace
+
+
+def _note_misspellings(driver: Driver, rules: Sequence[Rule]) -> None:
+    """A rule for an unknown name may be meant for other modules, so this is a refusal and not an error."""
+    present = {op.name for op in driver.module.walk()}
+    for rule in rules:
+        for name in sorted(rule.on - present - SIGNATURES.keys()):
+            reason = f"it is for {name}, which is neither a known operation nor in this module"
+            driver.record(rule.name, Refusal(driver.module.op, reason + suggestion(name, present)))
 
 
 def _stages(passes: object) -> list[str | list[Rule]]:

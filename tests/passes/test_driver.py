@@ -110,3 +110,9 @@ def test_one_step_or_refusal_is_counted_in_the_singular():
 def test_a_refusal_shows_its_reason_as_text():
     refusal = ll.Refusal(ll.example("contract").op, "<script> is vector<4xf32>")
     assert "&lt;script&gt; is vector&lt;4xf32&gt;" in refusal._repr_html_()
+
+
+def test_a_misspelt_operation_is_pointed_out():
+    rule = ll.rule(on=["arith.adfd", "arith.divsi"], name="idle")(lambda op: None)
+    (refusal,) = ll.run(ll.example("vector_add"), rule).refusals
+    assert "it is for arith.adfd" in refusal.reason and "arith.addf" in refusal.reason
