@@ -25,5 +25,5 @@ notebooks: .venv/ready  ## rerun the notebooks and keep their new outputs
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[dev]"
+	$(BIN)/pip install -q --no-compile -e ".[dev]"
 	touch $@

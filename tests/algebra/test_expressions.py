@@ -5,8 +5,7 @@ import operator
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from layoutlab import Layout, lane, register
 from layoutlab.algebra.expressions import bit_columns, bounds, evaluate

@@ -4,8 +4,7 @@ from math import prod
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from layoutlab import Layout
 from tests.algebra.strategies import assert_holds, cases, linear, points

@@ -4,15 +4,14 @@ from layoutlab.notations.cute.algebra import (
     coalesce,
     complement,
     composition,
+    is_cute as is_cute,
     left_inverse,
     logical_divide,
     logical_product,
     right_inverse,
     zipped_divide,
 )
-from layoutlab.notations.cute.algebra import is_cute as is_cute
-from layoutlab.notations.cute.parsing import parse
-from layoutlab.notations.cute.parsing import recognises as recognises
+from layoutlab.notations.cute.parsing import parse, recognises as recognises
 from layoutlab.notations.cute.reading import to_layout as to_layout
 from layoutlab.notations.cute.values import ComposedLayout, Layout, Swizzle
 
