@@ -1,4 +1,4 @@
-"""`table()`, `compose`, `inverse` and `==` at 1024x1024, against Triton and tensor-layouts.
+"""`table()`, `compose`, `inverse` and `==` at 1024x1024, against Triton, tensor-layouts and pycute.
 
 Every timed call works on layouts that nothing has touched before, and the answers are compared first.
 """
@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import pycute
 import tensor_layouts as cute
 from tensor_layouts.analysis import functionally_equal
 from triton.experimental.gluon.language import NVMMADistributedLayout
@@ -77,18 +78,27 @@ def compose_and_inverse() -> Iterator[Ratio]:
     def tensor_layouts() -> tuple[cute.Layout, cute.Layout]:
         return cute.Layout(*ROW_MAJOR), cute.Layout(*THREAD_VALUE)
 
+    def in_pycute() -> tuple[pycute.Layout, pycute.Layout]:
+        return pycute.Layout(*ROW_MAJOR), pycute.Layout(*THREAD_VALUE)
+
     (a, b), (x, y) = ours(), triton()
     agree(a.compose(b), y.compose(x))
     agree(b.inverse(), y.invert())
     operations = {
-        "compose": (lambda a, b: a.compose(b), lambda a, b: b.compose(a), cute.compose),
-        "inverse": (lambda _, b: b.inverse(), lambda _, b: b.invert(), lambda _, b: cute.right_inverse(b)),
+        "compose": (lambda a, b: a.compose(b), lambda a, b: b.compose(a), cute.compose, pycute.composition),
+        "inverse": (
+            lambda _, b: b.inverse(),
+            lambda _, b: b.invert(),
+            lambda _, b: cute.right_inverse(b),
+            lambda _, b: pycute.right_inverse(b),
+        ),
     }
     for name, works in operations.items():
-        builds = (ours, triton, tensor_layouts)
-        mine, cpp, python = (afresh(build, work, 15, 100) for build, work in zip(builds, works, strict=True))
+        builds = (ours, triton, tensor_layouts, in_pycute)
+        mine, cpp, python, nvidia = (afresh(build, work, 15, 100) for build, work in zip(builds, works, strict=True))
         yield Ratio(f"{name}: ours / Triton's LinearLayout", mine, cpp, at_most=5)
         yield Ratio(f"{name}: tensor-layouts / ours", python, mine, at_least=1)
+        yield Ratio(f"{name}: pycute / ours", nvidia, mine, at_least=1)
 
 
 def equality() -> Iterator[Ratio]:

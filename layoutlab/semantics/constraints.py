@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from layoutlab.algebra.layout import Layout
@@ -84,9 +85,8 @@ def _tensors(values: Iterable[Value]) -> list[Value]:
 
 
 def _one_layout(op: Operation, values: Iterable[Value] | None = None) -> None:
-    first, *others = _tensors((*op.operands, *op.results) if values is None else values) or [None]
-    for other in others:
-        if first and other and other.type.encoding != first.type.encoding:
+    for first, other in pairwise(_tensors((*op.operands, *op.results) if values is None else values)):
+        if other.type.encoding != first.type.encoding:
             _differ(op, "one layout for its tensors", first, other)
 
 

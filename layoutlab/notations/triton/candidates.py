@@ -193,8 +193,8 @@ def for_memory(tile: Tile) -> Iterator[DialectAttr]:
         yield encoding("swizzled_shared", vec=vec, perPhase=per_phase, maxPhase=phases, order=order, CGALayout=blocks)
     formats = [*product((128, 64, 32, 0), (16, 8, 32, 64), [None]), (128, 8, True)]
     for (width, bits, fp4), transposed in product(formats, (False, True)):
-        keys = {"swizzlingByteWidth": width, "transposed": transposed, "elementBitWidth": bits, "fp4Padded": fp4}
-        yield encoding("nvmma_shared", **keys, rank=None if blocks or rank == 2 else rank, CGALayout=blocks)
+        form = {"swizzlingByteWidth": width, "transposed": transposed, "elementBitWidth": bits, "fp4Padded": fp4}
+        yield encoding("nvmma_shared", **form, rank=None if blocks or rank == 2 else rank, CGALayout=blocks)
     for (order, (vec, per_phase, _)), phases in product(swizzles, doublings(128)[1:]):
         keys = {"vec": vec, "perPhase": per_phase, "maxPhase": phases, "order": order, "CGALayout": blocks}
         yield encoding("amd_rotating_shared", **keys)

@@ -130,7 +130,8 @@ def encoding_of(name: str, arguments: Mapping[str, tuple[Any, Place]], place: Pl
         values["isTransposed" if kind == "amd_mfma" else "isTranspose"] = params(0).flag("transposed")
         del values["transposed"]
         if "warp" in values:
-            values["ctaLayout"] = Record({key: values.pop(key) for key in ("register", "warp") if key in values})
+            bases: dict[str, Any] = {key: values.pop(key) for key in ("register", "warp") if key in values}
+            values["ctaLayout"] = Record(bases)
             places["ctaLayout"] = places["warp"]
     elif kind == "padded_shared":
         text = f"[{', '.join(f'{every}:+{pad}' for every, pad in params(2).bases('interval_padding_pairs'))}]"

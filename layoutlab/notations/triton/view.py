@@ -21,7 +21,7 @@ class _Corner(Map):
     __slots__ = ("has_gaps", "whole")
 
     def __init__(self, whole: Map, shape: Shape) -> None:
-        inside = (whole.table() < shape).all(axis=-1)
+        inside = np.asarray((whole.table() < shape).all(axis=-1))
         end = int(np.flatnonzero(inside.any(axis=1))[-1]) + 1
         self.whole, self.has_gaps = whole, not inside[:end].all()
         self.inputs, self.shape = whole.inputs | {"offset": end}, shape

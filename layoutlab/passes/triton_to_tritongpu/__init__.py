@@ -2,6 +2,7 @@
 
 import re
 from numbers import Integral
+from typing import Any
 
 from layoutlab.errors import Error
 from layoutlab.ir.attributes import Int
@@ -13,6 +14,7 @@ from layoutlab.passes.triton_to_tritongpu.converter import Converter
 from layoutlab.passes.triton_to_tritongpu.plans import Machine
 from layoutlab.semantics.constraints import mapped
 
+_COUNTS = (1, 2, 4, 8, 16, 32, 64, 128)
 _SPELLINGS = {"2": "Triton 2's", "3.2": "Triton 3.2's", "3.9": "today's"}
 
 
@@ -54,8 +56,8 @@ def run(
 def _count(module: Module, option: str, given: int | None, default: int) -> int:
     key = "ttg." + option.replace("_", "-")
     stated = module.attrs.get(key)
-    count = given if given is not None else stated if stated is not None else default
-    if not isinstance(count, Integral) or isinstance(count, bool) or not 1 <= count <= 128 or count & (count - 1):
+    count: Any = given if given is not None else stated if stated is not None else default
+    if not isinstance(count, Integral) or isinstance(count, bool) or count not in _COUNTS:
         raise Error(f"{option} must be a power of two from 1 to 128, not {count!r}")
     for value in module.values():
         layout = mapped(value.type)

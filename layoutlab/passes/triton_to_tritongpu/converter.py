@@ -142,7 +142,7 @@ class Converter:
         name = op.attrs["sym_name"]
         rewrite = Rewrite(f"The tensors that enter and leave @{name} and its blocks get their default layouts.")
         rewrite.set_attrs(op, {**op.attrs, "function_type": new})
-        calls = [call for call in self.calls if call.attrs.get("callee") == name and op.parent in call.ancestors]
+        calls = [call for call in self.calls if call.attrs.get("callee") == name and op.parent in [*call.ancestors]]
         for call in calls:
             self._bridge_into(rewrite, call)
         self._convert_blocks(rewrite, op)

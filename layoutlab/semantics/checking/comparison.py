@@ -29,7 +29,7 @@ class Difference(NamedTuple):
     """The first wrong element, and how many of that output's are wrong."""
 
     where: str
-    index: tuple[int, ...]
+    coordinates: tuple[int, ...]
     before: Any
     after: Any
     wrong: int

@@ -110,7 +110,8 @@ def _spread(value: Any) -> Lanes:
 
 
 def _region_of(value: Any, memory: Memory) -> Region:
-    return memory.regions[region_number(int(value.base if isinstance(value, tuple) else np.ravel(value)[0]))]
+    address = value.base if isinstance(value, MemRef | BlockPointer) else np.ravel(value)[0]
+    return memory.regions[region_number(int(address))]
 
 
 def _behind_arguments(function: Operation, values: Sequence[Any], memory: Memory) -> Iterator[Stored | Returned]:
