@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start many kernels and subprocesses, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lab test lint bench notebooks
 
@@ -7,14 +9,14 @@ lab: .venv/ready  ## JupyterLab on the notebooks; pass it options with ARGS="--n
 	$(BIN)/layoutlab lab notebooks $(ARGS)
 
 test: lint  ## everything that CI runs
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadscope --nbval --nbval-current-env \
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadscope --nbval --nbval-current-env \
 		--nbval-sanitize-with tests/nbval.cfg tests notebooks
 
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/ready  ## installs the peers, then prints every ratio
 	$(BIN)/pip install -q -e ".[bench]"
@@ -25,5 +27,5 @@ notebooks: .venv/ready  ## rerun the notebooks and keep their new outputs
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-compile -e ".[dev]"
+	$(BIN)/pip install -q -e ".[dev]"
 	touch $@

@@ -38,6 +38,8 @@ def ratios() -> Iterator[Ratio]:
     long, short = long_kernel(50), long_kernel(5)
     work(short)
     what = "load and convert a kernel, 50 attention bodies / 5"
-    yield Ratio(f"{what}: time", seconds(lambda: work(long)), seconds(lambda: work(short)), at_most=13)
+    # Ten short runs make a batch, so that both sides last as long and meet the same noise.
+    times = seconds(lambda: work(long)), seconds(lambda: work(short), number=10)
+    yield Ratio(f"{what}: time", *times, at_most=13)
     memory = peak_bytes(lambda: work(long)), peak_bytes(lambda: work(short))
     yield Ratio(f"{what}: peak memory", *memory, at_most=13, unit="B")

@@ -9,16 +9,23 @@ function words(image) {
   return new Uint32Array(image.data.buffer);
 }
 
+// Where each of `count` raster pixels begins on the screen, and where the last one ends.
+function edges(under, count) {
+  const starts = new Int32Array(count + 1);
+  for (const pixel of under) starts[pixel + 1]++;
+  for (let at = 0; at < count; at++) starts[at + 1] += starts[at];
+  return starts;
+}
+
 export class Picture {
   constructor(context, raster) {
     const { width, height } = context.canvas;
     Object.assign(this, { context, raster, whole: context.getImageData(0, 0, width, height) });
-    // The raster's column under each column of the screen's pixels, and the same for rows.
     [this.columns, this.rows] = raster.viewport.axes.map((axis, at) => {
       const [pixels, count] = [at ? height : width, at ? raster.canvas.height : raster.canvas.width];
       const cell = (pixel) => axis.start - axis.first + ((pixel + 0.5) * axis.length) / (pixels * axis.cell);
       const under = (_, pixel) => clamp((cell(pixel) * count) / (axis.end - axis.first), 0, count - 1);
-      return Int32Array.from({ length: pixels }, under);
+      return edges(Int32Array.from({ length: pixels }, under), count);
     });
   }
 
@@ -27,18 +34,17 @@ export class Picture {
   }
 
   showLit(levels) {
-    const { columns, rows, raster } = this;
+    const { columns, rows } = this;
+    const { width, height } = this.whole;
     this.faded ??= words(this.whole).map((pixel) => (((pixel >>> 24) * FADED) << 24) | (pixel & 0xffffff));
-    this.shown ??= new ImageData(columns.length, rows.length);
+    this.shown ??= new ImageData(width, height);
     const [whole, shown] = [words(this.whole), words(this.shown)];
-    const [lit, width] = [raster.mask(levels, LIT | RINGED, 1, 0).pixels, raster.canvas.width];
     shown.set(this.faded);
-    for (let y = 0; y < rows.length; y++) {
-      const line = lit.subarray(rows[y] * width, (rows[y] + 1) * width);
-      if (!line.includes(1)) continue;
-      for (let x = 0, at = y * columns.length; x < columns.length; x++, at++)
-        if (line[columns[x]]) shown[at] = whole[at];
-    }
+    this.raster.forEachFlagged(levels, LIT | RINGED, (column, row) => {
+      for (let y = rows[row]; y < rows[row + 1]; y++) {
+        for (let at = y * width + columns[column]; at < y * width + columns[column + 1]; at++) shown[at] = whole[at];
+      }
+    });
     this.context.putImageData(this.shown, 0, 0);
   }
 }

@@ -37,14 +37,20 @@ export class Raster {
 
   // A pixel is `inside` if any of its cells has one of these bits in `flags`, and otherwise `outside`.
   mask(flags, bits, inside, outside) {
-    const { xs, ys, pixels } = this;
-    pixels.fill(outside);
-    for (let row = 0; row < ys.length; row++) {
-      const [from, to] = this.#starts(row);
-      for (let column = 0; column < xs.length; column++)
-        if (flags[from + column] & bits) pixels[to + xs[column]] = inside;
-    }
+    const { width } = this.canvas;
+    this.pixels.fill(outside);
+    this.forEachFlagged(flags, bits, (x, y) => (this.pixels[y * width + x] = inside));
     return this;
+  }
+
+  // Visits the pixel of each cell in view that has one of these bits.
+  forEachFlagged(flags, bits, visit) {
+    const { xs, ys } = this;
+    const { across, down } = this.viewport;
+    const [stride, columns] = [across.count, xs.length];
+    for (let row = 0, from = down.first * stride + across.first; row < ys.length; row++, from += stride) {
+      for (let column = 0; column < columns; column++) if (flags[from + column] & bits) visit(xs[column], ys[row]);
+    }
   }
 
   #starts(row) {
