@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 import layoutlab as ll
-from benchmarks.measure import Ratio, peak_bytes, seconds
+from benchmarks.measure import Ratio, growth, peak_bytes
 from layoutlab.ir.printer import print_module
 
 
@@ -36,10 +36,7 @@ def ratios() -> Iterator[Ratio]:
         return ll.run(ll.parse(text), "convert-triton-to-tritongpu").result
 
     long, short = long_kernel(50), long_kernel(5)
-    work(short)
     what = "load and convert a kernel, 50 attention bodies / 5"
-    # Ten short runs make a batch, so that both sides last as long and meet the same noise.
-    times = seconds(lambda: work(long)), seconds(lambda: work(short), number=10)
-    yield Ratio(f"{what}: time", *times, at_most=13)
+    yield Ratio(f"{what}: time", *growth(work, long, short), at_most=13)
     memory = peak_bytes(lambda: work(long)), peak_bytes(lambda: work(short))
     yield Ratio(f"{what}: peak memory", *memory, at_most=13, unit="B")

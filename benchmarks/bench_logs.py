@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import layoutlab as ll
-from benchmarks.measure import Ratio, peak_bytes, seconds
+from benchmarks.measure import Ratio, growth, peak_bytes, seconds
 from layoutlab.resources import DATA
 
 _RECORDED = Path(__file__).resolve().parents[2] / "shared/oracles/triton/logs/attention_forward.gfx942.log.gz"
@@ -38,7 +38,6 @@ def ratios() -> Iterator[Ratio]:
         least = seconds(lambda: (ll.load(dump), short.read_bytes()), 9)
         yield Ratio("open a 4 MB log to its first step / load that dump and read the file", opening, least, at_most=3)
         for what, work in (("open a log", first_step), ("find the passes that changed the IR", every_step)):
-            jobs = [partial(work, path) for path in (long, short)]
-            yield Ratio(f"{what}, 40 MB / 4 MB: time", *(seconds(job, 3) for job in jobs), at_most=13)
+            yield Ratio(f"{what}, 40 MB / 4 MB: time", *growth(work, long, short, 3), at_most=13)
         memory = (peak_bytes(partial(first_step, path)) for path in (long, short))
         yield Ratio("open a log, 40 MB / 4 MB: peak memory", *memory, at_most=13, unit="B")

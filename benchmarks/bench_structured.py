@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import layoutlab as ll
 from benchmarks.bench_ir import long_kernel
-from benchmarks.measure import Ratio, seconds
+from benchmarks.measure import Ratio, growth
 
 _INDICES, _POINTERS = "tensor<64xi32>", "tensor<64x!tt.ptr<f32>>"
 
@@ -40,6 +40,4 @@ def ratios() -> Iterator[Ratio]:
         ("triton-to-structured, a chain of 1000 values used twice / 100", structure, chain(1000), chain(100)),
         ("`pointer_state`, a chain of 1000 values used twice / 100", ask, chain(1000), chain(100)),
     ]:
-        modules = ll.parse(long), ll.parse(short)
-        work(modules[1])
-        yield Ratio(what, *(seconds(lambda: work(module)) for module in modules), at_most=13)  # noqa: B023
+        yield Ratio(what, *growth(work, ll.parse(long), ll.parse(short)), at_most=13)

@@ -5,6 +5,9 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,16 @@ def seconds(work: Callable[[], object], repeat: int = 5, number: int = 1) -> flo
             work()
         times.append((time.perf_counter() - start) / number)
     return min(times)
+
+
+def growth(work: Callable[[T], object], long: T, short: T, repeat: int = 5) -> tuple[float, float]:
+    """The time of `work` on an input and on one a tenth as long.
+
+    The two take turns, and the short one runs in batches of ten, so that both meet the same noise.
+    """
+    work(short)
+    rounds = [(seconds(lambda: work(long), 1), seconds(lambda: work(short), 1, 10)) for _ in range(repeat)]
+    return min(time for time, _ in rounds), min(time for _, time in rounds)
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
