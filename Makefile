@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL = $(BIN)/pip install -q
 # The tests start many kernels and subprocesses, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -19,7 +20,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/ready  ## installs the peers, then prints every ratio
-	$(BIN)/pip install -q -e ".[bench]"
+	$(INSTALL) -e ".[bench]"
 	$(BIN)/python -m benchmarks
 
 notebooks: .venv/ready  ## rerun the notebooks and keep their new outputs
@@ -27,5 +28,5 @@ notebooks: .venv/ready  ## rerun the notebooks and keep their new outputs
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
 	touch $@

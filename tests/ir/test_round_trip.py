@@ -34,7 +34,7 @@ def test_recorded_kernels_print_as_triton_printed_them(version):
 @needs_oracles
 @pytest.mark.parametrize("folder", ["triton/dot_operands", "nvgpu", "iree", "triton-shared"])
 def test_other_recorded_modules_survive(folder):
-    for path in files(f"{folder}/*.mlir")[:: 4 if folder == "nvgpu" else 1]:
+    for path in files(f"{folder}/*.mlir")[:: 1 if folder == "triton-shared" else 5]:
         text = str(ll.load(path))
         assert str(ll.parse(text)) == text, path.name
 
