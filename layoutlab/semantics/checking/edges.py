@@ -10,11 +10,10 @@ narrowing cast loses. It counts only where one function has it and the other doe
 
 from collections.abc import Iterator
 
-from layoutlab.ir.attributes import Dense
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.signatures import COMPARISONS
 from layoutlab.ir.types import Scalar
-from layoutlab.semantics.checking.roles import reachable
+from layoutlab.semantics.checking.roles import constant_behind, reachable
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.numbers import epsilon, is_float, is_number, width
 from layoutlab.semantics.execution.tensors import grid_axis
@@ -85,9 +84,5 @@ def _edges_at(op: Operation) -> Iterator[tuple[str, float]]:
 
 
 def _constant(value: Value) -> float | None:
-    op = value.producer
-    while op and op.name in _COPIES and op.operands:
-        op = op.operands[0].producer
-    number = op.attrs.get("value") if op and op.name == "arith.constant" else None
-    number = number.values[0] if isinstance(number, Dense) and len(number.values) == 1 else number
+    number = constant_behind(value, _COPIES)
     return int(number) if isinstance(number, int) else float(number) if isinstance(number, float) else None

@@ -39,13 +39,18 @@ def reachable(function: Operation) -> list[Operation]:
     return ops
 
 
-def constant(value: Value) -> int | None:
-    """The integer that `value` is, or is a splat of."""
+def constant_behind(value: Value, copies: tuple[str, ...]) -> object:
+    """The constant's attribute, or its only element, looking through the operations named in `copies`; or None."""
     op = value.producer
-    while op and op.name in ("tt.splat", "ttg.convert_layout", "builtin.unrealized_conversion_cast") and op.operands:
+    while op and op.name in copies and op.operands:
         op = op.operands[0].producer
     number = op.attrs.get("value") if op and op.name == "arith.constant" else None
-    number = number.values[0] if isinstance(number, Dense) and len(number.values) == 1 else number
+    return number.values[0] if isinstance(number, Dense) and len(number.values) == 1 else number
+
+
+def constant(value: Value) -> int | None:
+    """The integer that `value` is, or is a splat of."""
+    number = constant_behind(value, ("tt.splat", "ttg.convert_layout", "builtin.unrealized_conversion_cast"))
     return int(number) if isinstance(number, int) else None
 
 
