@@ -14,7 +14,7 @@ from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.erasure import Numbering
 from layoutlab.semantics.checking.modules import LLVM, Progress, compare_modules, needs_runs
 from layoutlab.semantics.checking.testing import Options
-from layoutlab.semantics.checking.verdict import Counterexample, Verdict, tally, weakest
+from layoutlab.semantics.checking.verdict import Counterexample, Verdict, tally, weakest, with_scope_of
 from layoutlab.semantics.execution.arguments import read_count, read_grid
 
 __all__ = ["LLVM", "Assumption", "Condition", "Counterexample", "Verdict", "check", "check_steps"]
@@ -154,9 +154,13 @@ def _summary(steps: Sequence[Any], verdicts: Sequence[Verdict]) -> Verdict:
     counts = f"{len(verdicts)} steps: {tally(verdicts)}"
     if not worst.agrees:
         reason = f"step {at + 1} ({steps[at].rule}): {worst.reason}" + (f". Of {counts}" if len(verdicts) > 1 else "")
-        return Verdict(worst.status, reason, worst.counterexample, steps=verdicts, step=steps[at])
+        verdict = Verdict(worst.status, reason, worst.counterexample, steps=verdicts, step=steps[at])
+        return with_scope_of(verdict, {"": worst})
     conditional = sum(bool(step.assumes) and one.status == "tested" for step, one in zip(steps, verdicts, strict=True))
     counts += f" ({conditional} under conditions on the inputs)" if conditional else ""
     shared = sum(uses for one, uses in Counter(verdicts).items() if uses > 1 and one.status == "tested")
     counts += f" ({shared} of them together, since runs are costly)" if shared else ""
-    return Verdict(worst.status, counts if len(verdicts) > 1 else worst.reason, steps=verdicts)
+    if len(verdicts) == 1:
+        return replace(worst, steps=verdicts)
+    firsts = {one: f"step {at + 1}: " for at, one in reversed(list(enumerate(verdicts)))}
+    return with_scope_of(Verdict(worst.status, counts, steps=verdicts), {firsts[one]: one for one in verdicts})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,9 +19,18 @@ from layoutlab.semantics.checking.data_roles import data_roles
 from layoutlab.semantics.execution.arguments import Binder, kind_of, sizes_after
 from layoutlab.semantics.execution.descriptors import TensorMap
 from layoutlab.semantics.execution.interpreter import MAX_ELEMENTS
-from layoutlab.semantics.execution.memory import GeneratedRegion
+from layoutlab.semantics.execution.memory import REGION_BITS, GeneratedRegion, region_number
 from layoutlab.semantics.execution.memrefs import laid_out, row_major
-from layoutlab.semantics.execution.numbers import Array, converted, is_float, is_number, scrambled, width
+from layoutlab.semantics.execution.numbers import (
+    Array,
+    bits_of,
+    converted,
+    dtype_of,
+    is_float,
+    is_number,
+    scrambled,
+    width,
+)
 from layoutlab.semantics.execution.pointers import BlockPointer, advanced, pointee
 
 TYPICAL_RUNS = 4
@@ -39,6 +48,27 @@ _MANY_TILES = 20
 _FLOATS = (0.5, 2.0, 0.125, 3.0, 0.25, 1.5)
 
 
+class Overlay(Protocol):
+    """Other data in place of some of the usual small numbers. It is hashable, and has no state."""
+
+    def __call__(self, position: int, indices: Array, element: Type, usual: Array) -> Array:
+        """What the elements at `indices`, counted from the start of the argument at `position`, hold."""
+
+
+@dataclass(frozen=True)
+class Planted:
+    """An overlay of single elements: (position, index, bits) for each. The bits may be a float's."""
+
+    cells: tuple[tuple[int, int, int], ...]
+
+    def __call__(self, position: int, indices: Array, element: Type, usual: Array) -> Array:
+        for index, bits in (cell[1:] for cell in self.cells if cell[0] == position):
+            raw = np.array(bits % 2**64, np.uint64)
+            value = raw.astype(bits_of(usual).dtype).view(usual.dtype) if is_float(element) else converted(raw, element)
+            usual = np.where(indices == index, value, usual)
+        return usual
+
+
 @dataclass(frozen=True)
 class Launch:
     """`scalars` has a number for each scalar argument, and for each other the size of its `?` dimensions.
@@ -46,6 +76,7 @@ class Launch:
     For a descriptor it is about how many blocks its tensor has along each dimension.
     `given` are the caller's own arguments, by position. `boundaries` stand for half of the small numbers in its data.
     `roles` are those of `data_roles`, or "sizes": a few times the number in `scalars`.
+    `overlays` are laid over the generated data, in order. With `programs`, only those of the grid are run.
     """
 
     number: int
@@ -55,6 +86,15 @@ class Launch:
     given: Mapping[int, Any] = field(default_factory=dict, compare=False)
     boundaries: tuple[float, ...] = ()
     roles: tuple[tuple[int, str], ...] = ()
+    overlays: tuple[Overlay, ...] = ()
+    programs: tuple[tuple[int, int, int], ...] = ()
+
+    def with_scalars(self, scalars: Mapping[int, float]) -> "Launch":
+        """By position. An integer may be given signed or unsigned."""
+        return replace(self, scalars=tuple(scalars.get(at, old) for at, old in enumerate(self.scalars)))
+
+    def with_overlay(self, overlay: Overlay) -> "Launch":
+        return replace(self, overlays=(*self.overlays, overlay))
 
     def contents(self, keys: Array, element: Type) -> Array:
         """Small numbers that depend on nothing but this launch and `keys`."""
@@ -68,8 +108,18 @@ class Launch:
         picks = scrambled(keys, -1 - self.number) % (2 * len(boundaries))
         return np.where(picks < len(boundaries), converted(boundaries, element)[picks % len(boundaries)], small)
 
-    def contents_at(self, position: int, keys: Array, element: Type) -> Array:
-        """The data of one argument."""
+    def contents_at(self, position: int, keys: Array, indices: Array, element: Type) -> Array:
+        """The data of one argument. `keys` seed the elements at `indices`, and are like no other argument's."""
+        data = self._usual(position, keys, element)
+        for overlay in self.overlays if is_number(element) else ():
+            data = overlay(position, indices, element, data)
+        return data
+
+    def _in_memory(self, position: int, addresses: Array, element: Type) -> Array:
+        offsets = addresses - (region_number(addresses) << REGION_BITS)
+        return self.contents_at(position, addresses, offsets // dtype_of(element).itemsize, element)
+
+    def _usual(self, position: int, keys: Array, element: Type) -> Array:
         role = dict(self.roles).get(position)
         if role is None or is_float(element):
             return self.contents(keys, element)
@@ -113,7 +163,8 @@ class Launch:
         shape = self.shape(position, type_)
         if math.prod(shape) > MAX_ELEMENTS:
             raise Unsupported(f"an argument of type {type_} has more elements than the limit of {MAX_ELEMENTS}")
-        return self.contents_at(position, np.arange(math.prod(shape)).reshape(shape) + (position << 32), type_.element)
+        indices = np.arange(math.prod(shape)).reshape(shape)
+        return self.contents_at(position, indices + (position << 32), indices, type_.element)
 
     def bind(self, function: Operation, binder: Binder) -> list[Any]:
         values = []
@@ -122,7 +173,7 @@ class Launch:
                 values.append(binder.bind(arg, value))
             else:
                 base = binder.memory.add(
-                    GeneratedRegion(str(arg), pointee(arg.type), partial(self.contents_at, position))
+                    GeneratedRegion(str(arg), pointee(arg.type), partial(self._in_memory, position))
                 )
                 values.append(self._pointing_at(base, position, arg.type))
         return values

@@ -16,7 +16,7 @@ from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
 from layoutlab.semantics.checking.nested_loops import shortened, turns
 from layoutlab.semantics.checking.testing import Options, Side, Trial
-from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest
+from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest, with_scope_of
 from layoutlab.semantics.execution.arguments import find_function, name_of
 from layoutlab.semantics.execution.assembly import assembly_in
 from layoutlab.semantics.execution.control import BARRIERS
@@ -83,7 +83,8 @@ def _ignoring_layouts(
     reason = (
         f"{len(pairs)} functions: {tally(verdicts)}" if worst.agrees else f"in @{name_of(pairs[at][0])}, {worst.reason}"
     )
-    return replace(worst, reason=reason)
+    named = {f"@{name_of(old)}: ": verdict for (old, _), verdict in zip(pairs, verdicts, strict=True)}
+    return with_scope_of(replace(worst, reason=reason), named if worst.agrees else {"": worst})
 
 
 def _pairs(before: CheckedModule, after: CheckedModule, name: str | None) -> list[tuple[Operation, Operation | None]]:

@@ -94,7 +94,7 @@ def outcome_of(
     run = Run(binder.memory, launch.grid, max_steps, choices)
     run.watchers, run.invents_assembly = watchers, True
     try:
-        results = run.launch(function, arguments)
+        results = run.launch(function, arguments, launch.programs)
     finally:
         spend(run.notes.steps)
     returned, types = [], function.attrs["function_type"].results

@@ -1,9 +1,10 @@
 """Checking by running: look for launches that exercise two functions, and compare what they do on each."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -28,6 +29,8 @@ from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 
 _CHEAP, _COSTLY = 1_500, 60_000
 """Steps: below the first, more runs cost next to nothing; above the second, only the necessary ones are made."""
+_WHOLE_GRID = 1_000_000
+"""Steps that it is worth to show a difference on every program of its grid."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Trial:
         self.floats = {value.type.element for value in values if is_float(value.type.element)}
         self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
         self.watch = Watch(assumes, ops, stops=not options.outside)
+        self.sources = list(SOURCES)
         self.useful: list[Launch] = []
         self.useless: Counter[str] = Counter()
         self.steps = self.elements = self.compared = 0
@@ -72,6 +76,16 @@ class Trial:
 
     def verdict(self, progress: Callable[[int, int], None], share: int = 1) -> Verdict:
         """One of `share` trials of the same rewrite makes that share of the runs."""
+        if differs := self._at_random(progress, share):
+            return differs
+        for launch in (launch for source in self.sources for launch in source(self)):
+            with suppress(_Useless, Unsupported):
+                if differs := self._try(launch):
+                    return differs
+                self.useful.append(launch)
+        return self.overreach or self._agreed()  # a wrong value says more than an overreach
+
+    def _at_random(self, progress: Callable[[int, int], None], share: int) -> Verdict | None:
         varies = self.launches.scalars_vary or self.launches.grid_varies
         least = -(-(8 if varies else 4 if self.launches.data_varies else 1) // share)
         nearest, reached = None, -1
@@ -90,35 +104,7 @@ class Trial:
                 if self.watch.met >= reached:
                     nearest, reached = launch, self.watch.met
             progress(min(len(self.useful), least - 1), least)
-        differs = self._at_boundaries() or self._with_loops_skipped()
-        return differs or self.overreach or self._agreed()  # a wrong value says more than an overreach
-
-    def _with_loops_skipped(self) -> Verdict | None:
-        """A pipelined loop has a prologue and an epilogue, which can be wrong for no iterations alone."""
-        counted = self.elements
-        for launch in self.launches.without_trips(self.useful[0]) if self.useful else ():
-            with suppress(_Useless, Unsupported):
-                if differs := self._try(launch):
-                    return differs
-        self.elements = counted
         return None
-
-    def _at_boundaries(self) -> Verdict | None:
-        for launch in self._launches_at_boundaries(list(self.useful)) if self.useful else ():
-            with suppress(_Useless):
-                if differs := self._try(launch):
-                    return differs
-                self.useful.append(launch)
-        return None
-
-    def _launches_at_boundaries(self, useful: Sequence[Launch]) -> Iterator[Launch]:
-        functions = self.before.function, self.after.function
-        for axis, programs in dict(long_axes(*functions)).items() if self.launches.grid_varies else ():
-            yield self.launches.along(axis, programs, useful[0])
-        numbers, start = boundaries(*functions) if self.launches.data_varies else (), self.steps
-        for number in range(24 if numbers else 0):
-            if number < 2 or self.steps - start <= _CHEAP:
-                yield self.launches.at_boundaries(number, useful[number % len(useful)], numbers)
 
     def _has_enough(self, least: int, varies: bool) -> bool:
         count = len(self.useful)
@@ -156,6 +142,17 @@ class Trial:
         return outcome
 
     def _try(self, launch: Launch) -> Verdict | None:
+        """A difference in chosen programs is looked for again in the whole grid, unless that is too large to run."""
+        start, overreach = self.steps, self.overreach
+        differs = self._try_as_it_is(launch)
+        if not launch.programs or not (differs or self.overreach is not overreach):
+            return differs
+        if (self.steps - start) * math.prod(launch.grid) > _WHOLE_GRID * len(launch.programs):
+            return differs
+        self.overreach = overreach
+        return self._try_as_it_is(replace(launch, programs=()))
+
+    def _try_as_it_is(self, launch: Launch) -> Verdict | None:
         @cache
         def before(choices: Choices) -> Outcome:
             try:
@@ -220,7 +217,8 @@ class Trial:
         function = self.before.function
         inputs, place = inputs_of(function, launch, outcomes), difference[:4] if difference else ()
         broken = f"; these inputs break the condition {self.watch.broken}" if self.watch.broken else ""
-        return Verdict("differs", reason + broken, Counterexample(name_of(function), inputs, launch.grid, *place))
+        example = Counterexample(name_of(function), inputs, launch.grid, *place, programs=launch.programs)
+        return Verdict("differs", reason + broken, example)
 
     def _agreed(self) -> Verdict:
         if not self.useful:
@@ -235,6 +233,31 @@ class Trial:
         conditions = " and ".join(map(str, self.assumes))
         scope = f", {'outside' if self.options.outside else 'under'} the condition {conditions}" if conditions else ""
         return Verdict("tested", f"{runs} on {self.elements:,} value{'s' * (self.elements > 1)}{scope}")
+
+
+def _at_boundaries(trial: Trial) -> Iterator[Launch]:
+    useful, functions = list(trial.useful), (trial.before.function, trial.after.function)
+    for axis, programs in dict(long_axes(*functions)).items() if useful and trial.launches.grid_varies else ():
+        yield trial.launches.along(axis, programs, useful[0])
+    numbers, start = boundaries(*functions) if useful and trial.launches.data_varies else (), trial.steps
+    for number in range(24 if numbers else 0):
+        if number < 2 or trial.steps - start <= _CHEAP:
+            yield trial.launches.at_boundaries(number, useful[number % len(useful)], numbers)
+
+
+def _with_loops_skipped(trial: Trial) -> Iterator[Launch]:
+    """A pipelined loop has a prologue and an epilogue, which can be wrong for no iterations alone."""
+    yield from trial.launches.without_trips(trial.useful[0]) if trial.useful else ()
+
+
+Source = Callable[[Trial], Iterable[Launch]]
+"""Proposes launches, usually changed copies of `trial.useful`. Each has been tried before the next is asked for."""
+
+SOURCES: list[Source] = [
+    _at_boundaries,
+    _with_loops_skipped,
+]
+"""Asked in this order, after the random launches. A launch on which the first function fails is passed over."""
 
 
 def _part(block: Block) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Literal
 
@@ -16,6 +16,8 @@ from layoutlab.errors import Error
 Status = Literal["proved", "tested", "differs", "unknown"]
 WEAKEST_FIRST: tuple[Status, ...] = ("differs", "unknown", "tested", "proved")
 _COLOURS = {"proved": "#0b6e4f", "tested": "#1f5fa8", "differs": "#b3261e", "unknown": "#7a5c00"}
+_SCOPE = {"proved": "proved", "ran": "only run", "unreached": "not reached"}
+_FEW = 3
 
 
 def shown(value: Any) -> str:
@@ -35,7 +37,8 @@ class Counterexample:
 
     `args` are by name; a pointer's is None where no array can stand for it, as when it is read before its start.
     Element `index` of `where`, an argument or a result, is the first wrong one, and `before` and `after` are its
-    values. If the second module fails instead, those four are None.
+    values. If the second module fails instead, those four are None. Where the grid is too large to run, `programs`
+    are those that were run, for `execute`'s parameter of that name.
     """
 
     function: str
@@ -45,9 +48,11 @@ class Counterexample:
     index: tuple[int, ...] | None = None
     before: Any = None
     after: Any = None
+    programs: Sequence[tuple[int, int, int]] = field(default=(), kw_only=True)
 
     def rows(self) -> list[tuple[str, str]]:
         grid = [("grid", str(self.grid))] if self.grid != (1, 1, 1) else []
+        grid += [("programs", str(list(self.programs)))] if self.programs else []
         return [(f"%{name}", shown(value)) for name, value in self.args.items()] + grid
 
     def __repr__(self) -> str:
@@ -57,20 +62,32 @@ class Counterexample:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """For a trace, `steps` has a verdict for each step, and `step` is the first that differs or else is unknown."""
+    """For a trace, `steps` has a verdict for each step, and `step` is the first that differs or else is unknown.
+
+    Of what the rewrite changed, `proved` names the parts that hold for all inputs, `ran` those that only runs speak
+    for, and `unreached` those that no run exercised. Each is a short phrase, such as "arith.select (line 20)".
+    """
 
     status: Status
     reason: str
     counterexample: Counterexample | None = None
     steps: Sequence[Verdict] = field(default=(), kw_only=True)
     step: Any = field(default=None, kw_only=True)
+    proved: tuple[str, ...] = field(default=(), kw_only=True)
+    ran: tuple[str, ...] = field(default=(), kw_only=True)
+    unreached: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def agrees(self) -> bool:
         return self.status in ("proved", "tested")
 
+    def _scope(self) -> list[str]:
+        """A line for each of `proved`, `ran` and `unreached` that has anything."""
+        return [f"{label}: {_first_few(parts)}" for name, label in _SCOPE.items() if (parts := getattr(self, name))]
+
     def __repr__(self) -> str:
-        return f"{self.status}: {self.reason}" + (f"\n{self.counterexample}" if self.counterexample else "")
+        lines = [f"{self.status}: {self.reason}", *(f"  {line}" for line in self._scope())]
+        return "\n".join(lines + [repr(self.counterexample)] * bool(self.counterexample))
 
     def _repr_html_(self) -> str:
         style = f"background:{_COLOURS[self.status]};color:#fff;border-radius:3px;padding:1px 7px;font-weight:600"
@@ -79,7 +96,21 @@ class Verdict:
         table = "".join(f"<tr>{cell.format(escape(name))}{cell.format(escape(value))}</tr>" for name, value in rows)
         inputs = f'<div style="margin-top:6px">Inputs:</div><table style="margin:0">{table}</table>' if rows else ""
         badge = f'<span style="{style}">{self.status}</span>'
-        return f'<div class="tex2jax_ignore mathjax_ignore">{badge} {escape(self.reason)}{inputs}</div>'
+        scope = "".join(f'<div style="margin:2px 0 0 1em;opacity:.75">{escape(line)}</div>' for line in self._scope())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{badge} {escape(self.reason)}{scope}{inputs}</div>'
+
+
+def _first_few(parts: Sequence[str]) -> str:
+    shown = parts if len(parts) <= _FEW + 1 else [*parts[:_FEW], f"and {len(parts) - _FEW} more"]
+    return "; ".join(shown)
+
+
+def with_scope_of(verdict: Verdict, parts: Mapping[str, Verdict]) -> Verdict:
+    """`verdict` over several functions or steps. What each of `parts` names is put after its key, as in "step 3: "."""
+    scope: dict[str, Any] = {
+        name: tuple(key + phrase for key, part in parts.items() for phrase in getattr(part, name)) for name in _SCOPE
+    }
+    return replace(verdict, **scope)
 
 
 def weakest(verdicts: Sequence[Verdict]) -> int:

@@ -1,5 +1,6 @@
 """Runs IR with numpy. Importing a dialect's file enters its operations in the table of semantics."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -26,7 +27,16 @@ from layoutlab.semantics.execution import (
     vectors,
     warp,
 )
-from layoutlab.semantics.execution.arguments import Binder, by_position, exported, find_function, read_count, read_grid
+from layoutlab.semantics.execution.arguments import (
+    LARGEST_GRID,
+    Binder,
+    by_position,
+    exported,
+    find_function,
+    read_count,
+    read_grid,
+    read_programs,
+)
 from layoutlab.semantics.execution.interpreter import MAX_STEPS, Run, refuse_own_buffers
 from layoutlab.semantics.execution.memory import Memory
 
@@ -60,11 +70,13 @@ def execute(
     *,
     function: str | None = None,
     max_steps: int = MAX_STEPS,
+    programs: Sequence[int | Sequence[int]] = (),
 ) -> list[Any]:
     """Run a function once for each program of `grid`, and give the list of its results (the last program's).
 
     `args` are in order or by name: numbers, and numpy arrays for the rest. Those for pointers and memrefs are written
-    in place. A program that runs more than `max_steps` operations is stopped with an error.
+    in place. A program that runs more than `max_steps` operations is stopped with an error. With `programs`,
+    only those of the grid are run.
     """
     require_module(module)
     verify_structure(module)
@@ -74,7 +86,9 @@ def execute(
     if missing := [str(arg) for position, arg in enumerate(entry.body.args) if position not in given]:
         raise Error(f"no value was given for {', '.join(missing)}")
     values = [binder.bind(arg, given[position]) for position, arg in enumerate(entry.body.args)]
-    results = Run(binder.memory, read_grid(grid), read_count("max_steps", max_steps)).launch(entry, values)[-1]
+    sizes = read_grid(grid, math.prod(LARGEST_GRID)) if isinstance(programs, Sequence) and programs else read_grid(grid)
+    run = Run(binder.memory, sizes, read_count("max_steps", max_steps))
+    results = run.launch(entry, values, read_programs(programs, sizes))[-1]
     binder.finish()
     types = entry.attrs["function_type"].results
     return [exported(value, type_, binder.memory) for value, type_ in zip(results, types, strict=True)]

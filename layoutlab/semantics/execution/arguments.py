@@ -17,6 +17,8 @@ from layoutlab.semantics.execution.numbers import Array, converted, dtype_of, is
 from layoutlab.semantics.execution.pointers import pointee
 
 MAX_PROGRAMS = 1 << 20
+LARGEST_GRID = ((1 << 31) - 1, 65535, 65535)
+"""That a GPU launches. Of a grid past `MAX_PROGRAMS`, only chosen programs are run."""
 
 _LEFT_OUT = ". Triton leaves out constexprs, None, and integers that were 1"
 
@@ -55,6 +57,23 @@ def read_grid(grid: Any, most: int = MAX_PROGRAMS) -> tuple[int, ...]:
     if math.prod(map(int, sizes)) > most:
         raise Error(f"a grid of {math.prod(map(int, sizes))} programs is over the limit of {most}")
     return (*map(int, sizes), 1, 1)[:3]
+
+
+def read_programs(programs: Any, grid: Sequence[int]) -> list[tuple[int, int, int]]:
+    """Each is one to three indices, as a grid is one to three sizes."""
+    if not isinstance(programs, list | tuple | range):
+        raise Error(f"programs is a list of program ids, not {programs!r:.60}")
+    found = []
+    for program in programs:
+        x, y, z, *more = ids = (*program, 0, 0)[: max(3, len(program))] if _is_listed(program) else (program, 0, 0)
+        if more or not all(isinstance(i, int | np.integer) and 0 <= i < n for i, n in zip(ids, grid, strict=True)):
+            raise Error(f"a grid of {tuple(grid)} has no program {program!r:.60}")
+        found.append((int(x), int(y), int(z)))
+    return found
+
+
+def _is_listed(program: Any) -> bool:
+    return isinstance(program, list | tuple) and bool(program)
 
 
 def read_count(name: str, count: Any) -> int:

@@ -123,9 +123,11 @@ class Run:
         self._groups: dict[tuple[Operation, str], tuple[Value, ...]] = {}
         self._mark, self._depth, self._limit = 1, 0, max_steps
 
-    def launch(self, function: Operation, arguments: Sequence[Any]) -> list[Sequence[Any]]:
-        """The results of each program, x fastest."""
-        programs = [(x, y, z) for z, y, x in itertools.product(*map(range, self.grid[::-1]))]
+    def launch(
+        self, function: Operation, arguments: Sequence[Any], programs: Sequence[tuple[int, int, int]] = ()
+    ) -> list[Sequence[Any]]:
+        """The results of each of `programs`, or else of each program of the grid, x fastest."""
+        programs = programs or [(x, y, z) for z, y, x in itertools.product(*map(range, self.grid[::-1]))]
         results: list[Sequence[Any]] = [()] * len(programs)
         with np.errstate(all="ignore"):
             for number in self.choices.ordered(range(len(programs))):
