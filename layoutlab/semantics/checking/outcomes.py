@@ -92,7 +92,7 @@ def outcome_of(
     arguments = launch.bind(function, binder)
     stored = list(_behind_arguments(function, arguments, binder.memory))
     run = Run(binder.memory, launch.grid, max_steps, choices)
-    run.watchers, run.invents_assembly = watchers, True
+    run.watchers, run.invents_assembly, run.gives_out_poison = watchers, True, True
     try:
         results = run.launch(function, arguments, launch.programs)
     finally:

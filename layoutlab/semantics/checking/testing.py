@@ -166,6 +166,8 @@ class Trial:
 
         after = cache(partial(self._run, self.after, launch))
         plain = before(Choices())
+        if plain.notes.undefined:  # only such a run fails on undefined behaviour
+            before(Choices(VARIANTS[0]))
         if self.options.outside and not self.watch.broken:
             raise _Useless("no inputs were found that break a condition")
         with np.errstate(all="ignore"):

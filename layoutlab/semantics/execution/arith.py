@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from math import isnan
 from typing import Any
 
@@ -27,7 +28,7 @@ from layoutlab.semantics.execution.numbers import (
     width,
     wrapped,
 )
-from layoutlab.semantics.execution.poison import DivisionByZero
+from layoutlab.semantics.execution.poison import Poison, exclude, followed, merged, poisoned
 from layoutlab.semantics.execution.registry import semantics
 
 Binary = Callable[[Array, Array], Array]
@@ -49,6 +50,7 @@ UNSIGNED: dict[str, Binary] = {
 }  # fmt: skip
 DIVISIONS = frozenset(f"arith.{name}" for name in (*SIGNED, *UNSIGNED) if "div" in name or "rem" in name)
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
+_FLAGS = {"isExact": "exact", "nonNeg": "nneg"}
 
 
 def integer_operation(name: str, a: Array, b: Array, element: Type) -> Array:
@@ -58,11 +60,41 @@ def integer_operation(name: str, a: Array, b: Array, element: Type) -> Array:
     return wrapped(UNSIGNED[name](unsigned(a, element), unsigned(b, element)), element)
 
 
-def unless(run: Run, op: Operation, bad: Array, result: Array) -> Array:
-    """`result`, but undefined where `bad`."""
-    if not bad.any():
+def unless(run: Run, op: Operation, bad: Array, result: Array, cause: str = "is out of range") -> Any:
+    """`result`, but poison where `bad`; a plain run has 0 there."""
+    return poisoned(run, op, bad, np.where(bad, np.zeros_like(result), result), cause) if bad.any() else result
+
+
+def promises(op: Operation) -> list[str]:
+    """The flags of an integer operation, such as ["nsw", "exact"]."""
+    overflow = getattr(op.attrs.get("overflowFlags"), "text", "").replace(",", " ").split()
+    return [word for word in overflow if word != "none"] + [word for key, word in _FLAGS.items() if key in op.attrs]
+
+
+def _as_promised(run: Run, op: Operation, result: Array, *operands: Array) -> Any:
+    """`result`, but poison where a flag of `op` doesn't hold; a plain run has the wrapped number there."""
+    if not op.attrs or not (flags := promises(op)):
         return result
-    return np.where(bad, run.undefined(result.shape, op.result.type.element, op), result)
+    broken = reduce(np.logical_or, (_breaks(op, flag, result, *operands) for flag in flags))
+    return poisoned(run, op, broken, result, f"breaks its promise of {' and '.join(flags)}")
+
+
+def _breaks(op: Operation, flag: str, result: Array, a: Array, b: Array = None) -> Array:
+    """With `nsw`, `nuw` and `exact` the result is what unbounded integers would give."""
+    name, element = op.name.removeprefix("arith."), op.operands[0].type.element
+    if flag == "nneg":
+        return signed(a) < 0
+    is_signed = flag == "nsw" or (flag == "exact" and not name.endswith("ui"))
+
+    def whole(value: Array, type_: Type = element) -> Array:
+        return np.asarray(signed(value) if is_signed else unsigned(value, type_)).astype(object)
+
+    if b is None:
+        return np.asarray(whole(result, op.result.type.element) != whole(a))
+    factor = 2 ** (unsigned(b, element) % width(element)).astype(object) if op.name in _SHIFTS else whole(b)
+    if flag == "exact":
+        return np.asarray(whole(result) * factor != whole(a))
+    return np.asarray(whole(result) != {"addi": np.add, "subi": np.subtract}.get(name, np.multiply)(whole(a), factor))
 
 
 @semantics("arith.constant")
@@ -87,11 +119,25 @@ def _integer(run: Run, op: Operation, a: Array, b: Array) -> Array:
     element = op.result.type.element
     result = integer_operation(op.name.removeprefix("arith."), a, b, element)
     if op.name in DIVISIONS:
-        if result.ndim == 0 and b == 0:
-            is_on_gpu = any(outer.name in ("tt.func", "gpu.func") for outer in op.ancestors)
-            raise (DivisionByZero if is_on_gpu else Error)(f"{op.title} divides by zero", op.place)
-        return unless(run, op, b == 0, result)
-    return unless(run, op, unsigned(b, element) >= width(element), result) if op.name in _SHIFTS else result
+        return _divided(run, op, a, b, result)
+    if op.name in _SHIFTS and (is_too_far := unsigned(b, element) >= width(element)).any():
+        return merged(unless(run, op, is_too_far, result, "shifts too far"), _as_promised(run, op, result, a, b))
+    return _as_promised(run, op, result, a, b)
+
+
+def _divided(run: Run, op: Operation, a: Array, b: Array, result: Array) -> Any:
+    """A CPU traps where a scalar is divided by zero, or the least integer by -1. A GPU goes on."""
+    overflows = (signed(b) == -1) & (signed(a) == -(1 << width(op.result.type.element) - 1)) & op.name.endswith("si")
+    if result.ndim == 0 and (b == 0 or overflows):
+        is_on_gpu = any(outer.name in ("tt.func", "gpu.func") for outer in op.ancestors)
+        if b == 0 and is_on_gpu:
+            return followed(run, Poison(op, "divides by zero", np.zeros_like(result), np.True_))
+        if b == 0:
+            raise Error(f"{op.title} divides by zero", op.place)
+        if not is_on_gpu:
+            exclude(run, op, "overflows")
+    by_zero = unless(run, op, b == 0, result, "divides by zero")
+    return merged(by_zero, poisoned(run, op, overflows, result, "overflows"), _as_promised(run, op, result, a, b))
 
 
 def _exactly(function: Callable[..., int], element: Type, *operands: Array) -> Array:
@@ -172,18 +218,19 @@ def _select(run: Run, op: Operation, condition: Array, true: Any, false: Any) ->
 
 @semantics("arith.extsi arith.trunci arith.index_cast tt.int_to_ptr tt.ptr_to_int", lanes="stacked")
 def _resize(run: Run, op: Operation, value: Array) -> Array:
-    return wrapped(signed(value), op.result.type.element)
+    return _as_promised(run, op, wrapped(signed(value), op.result.type.element), value)
 
 
 @semantics("arith.extui arith.index_castui", lanes="stacked")
 def _resize_unsigned(run: Run, op: Operation, value: Array) -> Array:
-    return wrapped(unsigned(value, op.operands[0].type.element), op.result.type.element)
+    result = wrapped(unsigned(value, op.operands[0].type.element), op.result.type.element)
+    return _as_promised(run, op, result, value)
 
 
 @semantics("arith.sitofp arith.uitofp", lanes="stacked")
 def _to_float(run: Run, op: Operation, value: Array) -> Array:
     whole = signed(value) if op.name == "arith.sitofp" else unsigned(value, op.operands[0].type.element)
-    return run.rounded(real(whole), op.result.type.element)
+    return _as_promised(run, op, run.rounded(real(whole), op.result.type.element), value)
 
 
 @semantics("arith.fptosi arith.fptoui", lanes="stacked")

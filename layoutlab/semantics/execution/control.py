@@ -14,8 +14,8 @@ from layoutlab.ir.effects import effect
 from layoutlab.ir.flow import callee
 from layoutlab.ir.types import Opaque, Type
 from layoutlab.semantics.execution.interpreter import Lanes, Run
-from layoutlab.semantics.execution.numbers import is_number, unsigned, wrapped
-from layoutlab.semantics.execution.poison import require_defined
+from layoutlab.semantics.execution.numbers import is_number, unsigned, width, wrapped
+from layoutlab.semantics.execution.poison import exclude, left_behind, require_defined
 from layoutlab.semantics.execution.registry import ANY_SYNTAX, semantics
 
 BARRIERS = (
@@ -79,6 +79,8 @@ def _loop(run: Run, op: Operation, lower: int, upper: int, step: int, carried: S
         raise Error(f"{op.title} needs a positive step, not {step}", op.place)
     run.require_steps(op, (upper - lower) // step)
     counter, indices = op.body.args[0].type, range(lower, upper, step)
+    if indices and indices[-1] + step >= 1 << width(counter) - ("unsignedCmp" not in op.attrs):
+        exclude(run, op, f"counts past the largest {counter}")
     for index in indices:
         carried = run.region(op.regions[0], [wrapped(index, counter), *carried])
     run.notes.trips[op] = max(run.notes.trips.get(op, 0), len(indices))
@@ -129,8 +131,8 @@ def _if(run: Run, op: Operation, condition: Any) -> Any:
     # Inside a reduction, whose region runs on many elements at once.
     if effect(op) != "pure" or not op.results:
         raise Unsupported(f"{op.title} has side effects inside a reduction", op.place)
-    then, otherwise = run.region(op.regions[0]), run.region(op.regions[1])
-    require_defined(op, [*then, *otherwise])
+    types = [result.type for result in op.results]
+    then, otherwise = (left_behind(run, op, run.region(region), types) for region in op.regions)
     return given(op, [np.where(condition, *sides) for sides in zip(then, otherwise, strict=True)])
 
 

@@ -18,10 +18,10 @@ import numpy as np
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.dialects.func import own_buffers
-from layoutlab.ir.types import Pointer, Type
+from layoutlab.ir.types import Type
 from layoutlab.semantics.execution import poison
 from layoutlab.semantics.execution.memory import Fault, Memory
-from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, is_number, real
+from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, real
 from layoutlab.semantics.execution.pending import Effect, InFlight, Queue
 from layoutlab.semantics.execution.registry import SEMANTICS, is_executable
 from layoutlab.semantics.execution.unspecified import Choices
@@ -56,7 +56,7 @@ class Notes:
     undefined: Operation | None = None
     overflowed: bool = False
     disturbed: bool = False
-    divided_by_zero: bool = False
+    has_poison: bool = False
     steps: int = 0
     blocks: set[Block] = field(default_factory=set)
     trips: dict[Operation, int] = field(default_factory=dict)
@@ -115,6 +115,8 @@ class Run:
         self.has_lanes = False
         self.invents_assembly = False
         """Whether pure inline assembly runs, as a made-up function."""
+        self.gives_out_poison = False
+        """Whether poison may be stored or returned, as undefined values."""
         self.pause: Callable[[Waiting], Any] = _wait_alone
         self.in_flight = InFlight()
         self.resources = Resources()
@@ -139,7 +141,8 @@ class Run:
     def _program(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         self.resources, self.in_flight = Resources(), InFlight()
         results = self.call(function, arguments)
-        poison.require_defined(function, results)
+        if self.notes.has_poison:
+            results = poison.left_behind(self, function, results, function.attrs["function_type"].results)
         for in_flight in (*self.resources.left_in_flight, self.in_flight):
             in_flight.stores.finish()
         for address in self.resources.scratch.values():
@@ -210,23 +213,16 @@ class Run:
 
     def _step(self, op: Operation) -> None:
         self._admit(op)
-        function, mode = SEMANTICS[op.name]
         operands = [self.value(operand) for operand in op.operands]
         try:
-            if self.notes.divided_by_zero and (found := poison.poison_in(operands)):
-                results = self._poisoned(op, operands, found)
-            elif not self.has_lanes or mode == "whole" or not any(isinstance(value, Lanes) for value in operands):
-                results = function(self, op, *operands)
+            if self.notes.has_poison and (found := poison.poison_in(operands)):
+                results = poison.spread(self, op, operands, found)
             else:
-                results = self._stacked(op, operands) if mode == "stacked" else self.each_lane(op)
+                results = self.apply(op, operands)
             if len(op.results) == 1:
                 self.values[op.results[0]] = results
             elif op.results:
                 self.values.update(zip(op.results, results, strict=True))
-        except poison.DivisionByZero:
-            if self.has_lanes:
-                raise
-            self.values[op.result], self.notes.divided_by_zero = poison.Poison(op), True
         except Error as error:
             error.place = error.place or op.place
             raise
@@ -234,17 +230,11 @@ class Run:
             # The verifier doesn't know every operation's rules; numpy is the first to notice the rest.
             raise Unsupported(f"{op.title} cannot run as it is written: {error}", op.place) from error
 
-    def _poisoned(self, op: Operation, operands: Sequence[Any], found: poison.Poison) -> Any:
-        function = SEMANTICS[op.name].function
-        if poison.only_passes_on(op, operands):
+    def apply(self, op: Operation, operands: Sequence[Any]) -> Any:
+        function, mode = SEMANTICS[op.name]
+        if not self.has_lanes or mode == "whole" or not any(isinstance(value, Lanes) for value in operands):
             return function(self, op, *operands)
-        if not poison.is_masked_off(op, operands):
-            return poison.spread(op, operands, found)
-        held = dict(zip(op.operands, operands, strict=True))
-        self.values.update({value: _zeros(value.type) for value in held if isinstance(held[value], poison.Poison)})
-        results = function(self, op, *map(self.value, op.operands))
-        self.values.update(held)
-        return results
+        return self._stacked(op, operands) if mode == "stacked" else self.each_lane(op)
 
     def _stacked(self, op: Operation, operands: Sequence[Any]) -> Any:
         results = SEMANTICS[op.name].function(self, op, *(v.stack if isinstance(v, Lanes) else v for v in operands))
@@ -367,11 +357,6 @@ def _moved(op: Operation) -> tuple[Value, ...]:
     """The values whose size says how much work `op` is. An operation on buffers may have no result to tell by."""
     on_buffers = op.name.startswith(("ttng.", "amdg")) and op.signature and op.signature.effect != "pure"
     return op.results + op.operands if on_buffers and "barrier" not in op.name else op.results
-
-
-def _zeros(type_: Type) -> Array:
-    is_array = is_number(type_.element) or isinstance(type_.element, Pointer)
-    return np.zeros(type_.shape, dtype_of(type_.element)) if is_array else None
 
 
 def _stack(values: Sequence[Any]) -> Any:

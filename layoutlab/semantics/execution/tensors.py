@@ -15,7 +15,7 @@ from layoutlab.ir.types import Type
 from layoutlab.semantics.execution.control import given
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import Array, bits_of, is_float, real, signed, wrapped
-from layoutlab.semantics.execution.poison import require_defined
+from layoutlab.semantics.execution.poison import left_behind, poison_in
 from layoutlab.semantics.execution.registry import semantics
 
 
@@ -112,8 +112,9 @@ def _combined(run: Run, op: Operation, left: Sequence[Array], right: Sequence[Ar
 
 
 def _on_all(run: Run, op: Operation, arguments: Sequence[Array]) -> list[Array]:
+    types = [value.type for value in op.blocks[-1].terminator.operands]
     results = run.region(op.regions[0], arguments)
-    require_defined(op, results)
+    results = left_behind(run, op, results, types) if poison_in(results) else results
     return [np.broadcast_to(value, arguments[0].shape) for value in results]
 
 
