@@ -211,91 +211,89 @@ class Launches:
     """Launches for two functions with the same arguments, chosen so that loops repeat and masks are partly on."""
 
     def __init__(self, functions: Sequence[Operation], given: Mapping[int, Any], grid: Any, seed: int) -> None:
-        self._function, self._roles = functions[0], Roles(functions)
-        self._given, self._grid, self._seed = given, grid, seed
+        self._function, self.roles = functions[0], Roles(functions)
+        self.given, self._grid, self._seed = given, grid, seed
         self._data_roles = tuple(data_roles(functions).items())
-        self._types = [arg.type for arg in self._function.body.args]
-        free = [type_ for position, type_ in enumerate(self._types) if position not in given]
-        self.grid_varies = grid is None and bool(self._roles.axes)
+        self.types = [arg.type for arg in self._function.body.args]
+        free = [type_ for position, type_ in enumerate(self.types) if position not in given]
+        self.grid_varies = grid is None and bool(self.roles.axes)
         self.scalars_vary = any(isinstance(type_, Scalar | Descriptor) or DYNAMIC in type_.shape for type_ in free)
         self.data_varies = bool(free)
 
     def make(self, number: int, like: Launch | None = None) -> Launch:
         """With `like`, most scalars are that launch's: a way to stay near inputs that were hard to find."""
         random = Random(f"{self._seed} {number}")
-        sizes = [random.choice((2, 3)) if axis in self._roles.axes else 1 for axis in range(3)]
-        if len(self._roles.axes) > 1 and number % 2:  # keeps programs apart, whichever argument is the stride
-            sizes[random.choice(sorted(self._roles.axes))] = 1
+        sizes = [random.choice((2, 3)) if axis in self.roles.axes else 1 for axis in range(3)]
+        if len(self.roles.axes) > 1 and number % 2:  # keeps programs apart, whichever argument is the stride
+            sizes[random.choice(sorted(self.roles.axes))] = 1
         if number > TYPICAL_RUNS and random.random() < 0.3:
-            sizes = [random.choice((1, 1, 5)) if len(self._roles.axes) == 1 and size > 1 else 1 for size in sizes]
-        extent = random.choice((self._roles.widest + 3, 2 * self._roles.widest + 5, 7, 48))
-        scalars = tuple(self._scalar(position, number, extent) for position in range(len(self._types)))
-        if number % 4 == 3 and not self._roles.asks_grid:
+            sizes = [random.choice((1, 1, 5)) if len(self.roles.axes) == 1 and size > 1 else 1 for size in sizes]
+        extent = random.choice((self.roles.widest + 3, 2 * self.roles.widest + 5, 7, 48))
+        scalars = tuple(self._scalar(position, number, extent) for position in range(len(self.types)))
+        if number % 4 == 3 and not self.roles.asks_grid:
             scalars = self._with_many_tiles(scalars, random)
-        launch = Launch(number, self._seed, scalars, self._grid or tuple(sizes), self._given, roles=self._data_roles)
+        launch = Launch(number, self._seed, scalars, self._grid or tuple(sizes), self.given, roles=self._data_roles)
         if number >= 3 * TYPICAL_RUNS and number % 2 == 0:
             launch = self._with_sizes_in_memory(launch)
         if like is None:
             return launch
-        kept = [random.random() > 1.5 / max(sum(isinstance(t, Scalar) for t in self._types), 3) for _ in scalars]
+        kept = [random.random() > 1.5 / max(sum(isinstance(t, Scalar) for t in self.types), 3) for _ in scalars]
         mixed = tuple(old if keep else new for old, new, keep in zip(like.scalars, scalars, kept, strict=True))
         return replace(launch, scalars=mixed, grid=random.choice((like.grid, launch.grid)))
 
     def _with_many_tiles(self, scalars: tuple[float, ...], random: Random) -> tuple[float, ...]:
-        sizes = {
-            at: role.size for at, roles in self._roles.of.items() for role in sorted(roles) if role.kind == "tiles"
-        }
+        sizes = {at: role.size for at, roles in self.roles.of.items() for role in sorted(roles) if role.kind == "tiles"}
         if not sizes:
             return scalars
         wide = list(scalars)
-        for at, type_ in enumerate(self._types):
-            kinds = {role.kind for role in self._roles.of.get(at, ())}
+        for at, type_ in enumerate(self.types):
+            kinds = {role.kind for role in self.roles.of.get(at, ())}
             if isinstance(type_, Descriptor):
                 wide[at] = _MANY_TILES
             elif at in sizes and isinstance(type_, Scalar) and type_.is_integer:
-                wide[at] = self._as_promised(at, _MANY_TILES * sizes[at] - random.randrange(2 * sizes[at]))
+                wide[at] = self.as_promised(at, _MANY_TILES * sizes[at] - random.randrange(2 * sizes[at]))
             elif kinds == {"stride"} and isinstance(type_, Scalar) and type_.is_integer:
-                wide[at] = self._as_promised(at, int(scalars[at]) + _MANY_TILES * max(sizes.values()))
+                wide[at] = self.as_promised(at, int(scalars[at]) + _MANY_TILES * max(sizes.values()))
         return tuple(wide)
 
     def _with_sizes_in_memory(self, launch: Launch) -> Launch:
         """A grouped matmul loads its sizes and strides. Small data would never make its loops repeat."""
         scalars, roles = list(launch.scalars), dict(launch.roles)
-        for at, uses in self._roles.of.items():
+        for at, uses in self.roles.of.items():
             steps = [role.size for role in uses if role.kind == "trips" and role.size > 1]
-            if isinstance(self._types[at], Pointer) and steps and at not in roles:
+            if isinstance(self.types[at], Pointer) and steps and at not in roles:
                 scalars[at], roles[at] = max(steps), "sizes"
         return replace(launch, scalars=tuple(scalars), roles=tuple(roles.items()))
 
     def at_boundaries(self, number: int, like: Launch, boundaries: tuple[float, ...]) -> Launch:
         """`like`, with `boundaries` among its data."""
         random, scalars = Random(f"{self._seed} {number} edges"), list(like.scalars)
-        for position, type_ in enumerate(self._types):
+        for position, type_ in enumerate(self.types):
             is_data = is_float(type_) or has_only_scalars(self._function)
             if is_data and (fitting := _fitting(boundaries, type_)) and random.random() < 0.7:
                 value = random.choice(fitting)
-                scalars[position] = self._as_promised(position, value) if isinstance(value, int) else value
+                scalars[position] = self.as_promised(position, value) if isinstance(value, int) else value
         return replace(like, number=number, scalars=tuple(scalars), boundaries=boundaries)
 
     def without_trips(self, like: Launch) -> Iterator[Launch]:
         """`like`, with each bound of a loop in turn at 0."""
-        for at, roles in self._roles.of.items():
-            is_free = isinstance(self._types[at], Scalar) and at not in self._given
+        for at, roles in self.roles.of.items():
+            is_free = isinstance(self.types[at], Scalar) and at not in self.given
             if is_free and any(role.kind == "trips" for role in roles):
                 yield replace(like, scalars=(*like.scalars[:at], 0, *like.scalars[at + 1 :]))
 
     def along(self, axis: int, programs: int, like: Launch) -> Launch:
         """`like`, with that many programs on one axis, and with the bounds of its masks moved out as far."""
         scalars = list(like.scalars)
-        for position, roles in self._roles.of.items():
+        for position, roles in self.roles.of.items():
             sizes = [role.size for role in roles if role.kind == "limit"]
-            is_integer = isinstance(type_ := self._types[position], Scalar) and type_.is_integer
+            is_integer = isinstance(type_ := self.types[position], Scalar) and type_.is_integer
             if is_integer and sizes and all(role.kind != "trips" for role in roles):
-                scalars[position] = self._as_promised(position, programs * max(sizes))
+                scalars[position] = self.as_promised(position, programs * max(sizes))
         return replace(like, scalars=tuple(scalars), grid=tuple(programs if at == axis else 1 for at in range(3)))
 
     def _scalar(self, position: int, number: int, extent: int) -> float:
-        type_, random = self._types[position], Random(f"{self._seed} {number} {position}")
+        type_, random = self.types[position], Random(f"{self._seed} {number} {position}")
         is_unusual = number >= TYPICAL_RUNS and random.random() < 0.35
         if isinstance(type_, Descriptor):  # at times so large that every trip of a loop finds data
             return random.choice((1, 2, 3)) if is_unusual or number % 4 == 2 else 8 if number % 2 else 3
@@ -305,17 +303,17 @@ class Launches:
             return random.choice((0.0, 1.0, -1.0, -2.5, 7.0, -0.5) if is_unusual else _FLOATS)
         if width(type_) == 1:
             return (number + position) % 2 if number < 2 else random.randrange(2)
-        roles = sorted(self._roles.of.get(position, ())) or [Role("any")]
+        roles = sorted(self.roles.of.get(position, ())) or [Role("any")]
         if is_unusual:
-            near = [number + step for number in sorted(self._roles.constants) for step in (-1, 0, 1)]
+            near = [number + step for number in sorted(self.roles.constants) for step in (-1, 0, 1)]
             size = random.choice(roles).size
-            boundaries = [0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1], range(4 * self._roles.widest)
+            boundaries = [0, 1, 1, 2], [-1, -3, -size - 2], [size, size + 1], near or [1], range(4 * self.roles.widest)
             value = random.choice(random.choice(boundaries))
         else:
             weights = list(map(_importance, roles))
             role = max(roles, key=_importance) if number in (1, 3) else random.choices(roles, weights)[0]
             value = self._typical(role, number, random)
-        return self._as_promised(position, value)
+        return self.as_promised(position, value)
 
     def _typical(self, role: Role, number: int, random: Random) -> int:
         size = role.size
@@ -325,18 +323,18 @@ class Launches:
             tiles = (1, 0, 2)[number] if number < 3 else random.randrange(3)
             return tiles * size + random.randrange(max(1, size // 4), size)
         if role.kind == "stride":
-            return 3 * self._roles.widest + random.randrange(1, 70) if random.random() < 0.8 else 1
+            return 3 * self.roles.widest + random.randrange(1, 70) if random.random() < 0.8 else 1
         if role.kind == "aligned":  # as TMA needs the start of a row
             return 16 * random.randrange(3)
         if role.kind == "near":
             return size + random.randrange(-2, 4)
         return random.randrange(1, 4) if role.kind == "small" else random.randrange(2, 12)
 
-    def _as_promised(self, position: int, value: int) -> int:
+    def as_promised(self, position: int, value: int) -> int:
         """`value` as the argument's type holds it, and a multiple of any `tt.divisibility` that it promises."""
         records = self._function.attrs.get("arg_attrs")
         record = records[position] if isinstance(records, tuple) and position < len(records) else None
         unit = record.get("tt.divisibility") if isinstance(record, Mapping) else None
         if isinstance(unit, int) and unit > 1 and value % unit:
             value = value // unit * unit or int(unit)
-        return int(converted(np.uint64(value % 2**64), self._types[position]))
+        return int(converted(np.uint64(value % 2**64), self.types[position]))
