@@ -1,7 +1,7 @@
 """The only code that changes a pass's module. Each edit is a few assignments, and they go through the journal."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -176,18 +176,19 @@ class Editor:
         for old, value in zip(op.results, values, strict=True):
             self._set_unseen(value, "name", value.name or old.name)
         self.insert([new] if isinstance(new, Operation) and not self.holds(new) else self._new(values), op)
-        for old, value in zip(op.results, values, strict=True):
-            self.replace_uses(old, value, ())
+        self.replace_uses(dict(zip(op.results, values, strict=True)), ())
         self.erase(op)
 
     def _new(self, values: Iterable[Value]) -> Iterable[Operation]:
         return (op for op in self._unplaced(values) if not self.holds(op))
 
-    def replace_uses(self, old: Value, new: Value, but: Container[Operation]) -> None:
-        self.replaced[old] = new
-        for user in old.users:
-            if user not in but and user is not new.owner:
-                self.set_operands(user, [new if operand is old else operand for operand in user.operands])
+    def replace_uses(self, new: Mapping[Value, Value], but: Container[Operation]) -> None:
+        """All at once, so that an operation that uses many of the values is changed once."""
+        self.replaced.update(new)
+        for user in dict.fromkeys(user for old in new for user in old.used_by if user not in but):
+            operands = tuple(new[old] if old in new and new[old].owner is not user else old for old in user.operands)
+            if operands != user.operands:
+                self.set_operands(user, operands)
 
     def set_operands(self, op: Operation, operands: Sequence[Value]) -> None:
         self.insert(self._new(operands), op)

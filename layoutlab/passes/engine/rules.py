@@ -78,7 +78,11 @@ class Rewrite:
 
     def replace_uses(self, old: Value, new: Value, but: Iterable[Operation] = ()) -> Self:
         """`new` must be in the module by now. Its own producer, and the operations in `but`, keep `old`."""
-        return self._then(lambda editor: editor.replace_uses(old, new, set(but)))
+        return self._then(lambda editor: editor.replace_uses({old: new}, set(but)))
+
+    def replace_all_uses(self, new: Mapping[Value, Value]) -> Self:
+        """`replace_uses` for many values at once. What replaces one value is not itself replaced."""
+        return self._then(lambda editor: editor.replace_uses(new, ()))
 
     def set_operands(self, op: Operation, operands: Sequence[Value]) -> Self:
         return self._then(lambda editor: editor.set_operands(op, operands))

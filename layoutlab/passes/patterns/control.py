@@ -13,7 +13,8 @@ _LOOPS = "scf.for scf.while"
 
 
 def _names(phis: Iterable[Phi]) -> str:
-    return ", ".join(str(phi.values[0]) for phi in phis)
+    names = [str(phi.values[0]) for phi in phis]
+    return ", ".join(names) if len(names) <= 12 else f"{', '.join(names[:8])} and {len(names) - 8:,} more"
 
 
 def _unused(op: Operation) -> list[Phi]:
@@ -46,33 +47,34 @@ def unchanging_carried_value(loop: Operation) -> Rewrite | None:
     if not (fixed := [phi for phi in carried if _never_changes(loop, phi, passed_on)]):
         return None
     rewrite = Rewrite(f"{loop.title} never changes {_names(fixed)}, so the starting value is used.", prune=True)
-    for phi in fixed:
-        for value in phi.values:
-            rewrite.replace_uses(value, phi.incoming[0])
-    return rewrite.remove_phis(fixed)
+    starts = {value: phi.incoming[0] for phi in fixed for value in phi.values}
+    return rewrite.replace_all_uses(starts).remove_phis(fixed)
 
 
 @rule(on=_LOOPS)
 def twin_carried_values(loop: Operation) -> Rewrite | None:
     """The MLIR in Triton 2 is older than this fold."""
     firsts: dict[tuple[Value, ...], Phi] = {}
+    twins: dict[Phi, Phi] = {}
+    kept: dict[Value, Value] = {}
     for phi in () if is_triton2(loop) else forwardings(loop)[-1].phis:
-        if (first := firsts.setdefault(tuple(phi.incoming), phi)) is not phi:
-            twin, kept = phi.values[0], first.values[0]
-            reason = f"{loop.title} starts and updates {twin} just as it does {kept}, so it carries one of them."
-            rewrite = Rewrite(reason, prune=True)
-            for old, new in zip(phi.values, first.values, strict=True):
-                rewrite.replace_uses(old, new)
-            return rewrite.remove_phis([phi])
-    return None
+        if (first := firsts.setdefault(tuple(kept.get(value, value) for value in phi.incoming), phi)) is not phi:
+            twins[phi] = first
+            kept.update(zip(phi.values, first.values, strict=True))
+    if not twins:
+        return None
+    originals = dict.fromkeys(twins.values())
+    each = "one of them" if len(originals) == 1 else "one of each"
+    reason = (
+        f"{loop.title} starts and updates {_names(twins)} just as it does {_names(originals)}, so it carries {each}."
+    )
+    return Rewrite(reason, prune=True).replace_all_uses(kept).remove_phis(list(twins))
 
 
 def _inline(rewrite: Rewrite, op: Operation, block: Block, arguments: Sequence[Value] = ()) -> Rewrite:
     given = dict(zip(block.args, arguments, strict=True))
-    for arg, value in given.items():
-        rewrite.replace_uses(arg, value)
     results = [given.get(value, value) for value in block.terminator.operands]
-    return rewrite.insert(*block.ops[:-1], before=op).replace(op, results)
+    return rewrite.replace_all_uses(given).insert(*block.ops[:-1], before=op).replace(op, results)
 
 
 def _trip_count(loop: Operation) -> int | None:
@@ -119,13 +121,14 @@ def branch_only_chooses(op: Operation) -> Rewrite | None:
     if not chosen:
         return None
     rewrite = Rewrite(f"{op.title} only chooses {_names(chosen)} from values that are there before it.", prune=True)
+    results = {}
     for phi in chosen:
         value, other = phi.incoming
         if value is not other:
             select = Operation("arith.select", [op.operands[0], value, other], [value.type])
             value, rewrite = select.result, rewrite.insert(select, before=op)
-        rewrite.replace_uses(phi.values[0], value)
-    return rewrite.remove_phis(chosen)
+        results[phi.values[0]] = value
+    return rewrite.replace_all_uses(results).remove_phis(chosen)
 
 
 def _is_made_in(op: Operation, value: Value) -> bool:
@@ -143,7 +146,7 @@ def empty_else(op: Operation) -> Rewrite | None:
 
 @rule(on=FUNCTIONS)
 def unreachable_blocks(function: Operation) -> Rewrite | None:
-    reached = reachable_blocks(function.blocks)
+    reached = set(reachable_blocks(function.blocks))
     lost = [op for block in function.blocks if block not in reached for op in block.ops]
     if not lost or any(block.terminator.signature is None for block in reached):  # it may branch anywhere
         return None

@@ -131,6 +131,23 @@ def test_the_loop_carries_one_value(name):
     assert len(ll.run(ll.parse(CANONICAL[name][0]), "canonicalize").result.find("scf.for")[0].results) == 1
 
 
+def test_all_twins_of_a_loop_go_in_one_step():
+    """%c and %d trail the twins %a and %b by one iteration, so they are twins too."""
+    module = ll.parse("""func.func @f(%n: i32, %x: i32) -> (i32, i32, i32, i32) {
+      %one = arith.constant 1 : i32
+      %r:4 = scf.for %i = %one to %n step %one iter_args(%a = %x, %b = %x, %c = %n, %d = %n)
+          -> (i32, i32, i32, i32) : i32 {
+        %next = arith.addi %a, %b : i32
+        scf.yield %next, %next, %a, %b : i32, i32, i32, i32
+      }
+      return %r#0, %r#1, %r#2, %r#3 : i32, i32, i32, i32
+    }""")
+    trace = ll.run(module, "canonicalize")
+    assert [step.rule for step in trace.steps] == ["twin-carried-values"]
+    assert len(trace.result.find("scf.for")[0].results) == 2
+    assert ll.execute(trace.result, [4, 3]) == [24, 24, 12, 12]
+
+
 @pytest.mark.skipif(not MLIR_OPT, reason="mlir-opt-22 is not installed")
 @pytest.mark.parametrize(("name", "cases"), [("canonicalize", CANONICAL), ("cse", COMMON)])
 def test_mlir_gives_the_same(name, cases):

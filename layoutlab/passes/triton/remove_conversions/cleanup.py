@@ -57,6 +57,4 @@ def _stop_carrying(loop: Operation, used: set[Operation | Value]) -> Rewrite | N
         return None
     names = ", ".join(str(value) for value, _ in idle)
     rewrite = Rewrite(f"No result depends on what {loop.title} carries as {names}, so its body stops reading that.")
-    for value, first in idle:
-        rewrite.replace_uses(value, first)
-    return rewrite
+    return rewrite.replace_all_uses(dict(idle))
