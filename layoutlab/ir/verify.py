@@ -23,6 +23,11 @@ def _verify(op: Operation, visible: set[Value]) -> None:
             raise Error(f"{op.title} uses {operand} where it is not defined yet, or no longer visible", op.place)
     for region in op.regions:
         _verify_region(region, set() if op.name in ISOLATED else visible)
+    verify_operation(op)
+
+
+def verify_operation(op: Operation) -> None:
+    """Its own counts and types, and nothing of where its operands come from or of what is inside it."""
     if signature := op.signature:
         _verify_counts(op, signature)
         if signature.type_rule and not any(operand.guessed for operand in op.operands):
@@ -99,11 +104,11 @@ def _verify_region(blocks: tuple[Block, ...], visible: set[Value]) -> None:
             visible.update(op.results)
             defined += op.results
         pending += [defined, *children.get(item, ())]
-    for block in blocks[1:]:
-        if block not in children:  # never reached, so anything in the region may be used
-            everything = {v for other in blocks for v in (*other.args, *(r for op in other.ops for r in op.results))}
-            for op in block.ops:
-                _verify(op, visible | everything)
+    if unreached := [op for block in blocks if block not in children for op in block.ops]:
+        own = {value for block in blocks for value in (*block.args, *(r for op in block.ops for r in op.results))}
+        everything = visible | own  # what never runs may use anything in the region
+        for op in unreached:
+            _verify(op, everything)
 
 
 def _dominator_tree(blocks: tuple[Block, ...]) -> dict[Block, list[Block]]:

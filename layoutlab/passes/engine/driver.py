@@ -109,9 +109,11 @@ class Driver:
             return None
         editor, journal = self._editor, self._editor.journal
         with journal.lock:
-            old, editor.touched, editor.replaced = journal.version(), {}, {}
+            old, editor.touched, editor.replaced, editor.placed = journal.version(), {}, {}, {}
             answer.apply(editor)
-            change = Change(journal, old, journal.version(), tuple(editor.replaced.items()))
+            added = tuple(op for op, was_there in editor.placed.items() if not was_there)
+            removed = tuple(op for op in editor.placed if not editor.holds(op))
+            change = Change(journal, old, journal.version(), tuple(editor.replaced.items()), added, removed)
         before, after, successors = change.before, change.after, change.successors
         given, measure = answer.details, self._measure
         details = _Measured(lambda: {**given, **measure(before(), after())}) if measure else given

@@ -27,6 +27,8 @@ class Editor:
         """The operations that the current step made or changed, or whose operands or users it changed."""
         self.replaced: dict[Value, Value] = {}
         """For each value whose uses the current step redirected, where to."""
+        self.placed: dict[Operation, bool] = {}
+        """For each operation that the current step added or removed, whether it was in the module before."""
         self._live = dict.fromkeys(self.module.walk(), True)
         self._undo: list[Callable[[], object]] | None = None
         """While a change is being tried: how to take back what no snapshot shows, and so no entry holds."""
@@ -76,6 +78,7 @@ class Editor:
     def _set_live(self, op: Operation, live: bool) -> None:
         if self._undo is not None:
             self._undo.append(partial(self._live.update, {op: self.holds(op)}))
+        self.placed.setdefault(op, self.holds(op))
         self._live[op] = live
 
     def _uses(self, value: Value) -> dict[Operation, None]:

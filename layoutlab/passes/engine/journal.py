@@ -17,10 +17,12 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from layoutlab.errors import Error
-from layoutlab.ir.core import Module, Style, Value
+from layoutlab.ir.core import Module, Operation, Style, Value
 from layoutlab.ir.text.spelling import Aliases
 
 _SNAPSHOTS_KEPT = 4
+Entry = tuple[Any, str, Any, Any]
+"""A target, one of its fields, and that field's old and new value."""
 
 
 @dataclass(eq=False, slots=True)
@@ -44,7 +46,7 @@ class Journal:
         self.lock = RLock()
         """Held while the module is edited, and while it is copied."""
         self._module = module
-        self._entries: list[tuple[Any, str, Any, Any]] = []
+        self._entries: list[Entry] = []
         self._versions = [Version(0, len(module.aliases.names), module.style)]
         self._stand_ins: dict[Any, Any] = {}
         self._shown: int | None = None
@@ -84,10 +86,43 @@ class Journal:
     def _copy(self, version: Version) -> Snapshot:
         self._show(version.entries)
         module, twins = self._module, dict[Value, Value]()
-        aliases = Aliases(dict(islice(module.aliases.names.items(), version.aliases)))
-        snapshot = Snapshot(module.op.twin(twins, self._stand_ins), aliases, version.style.copy(), module.source)
+        op = module.op.twin(twins, self._stand_ins)
+        snapshot = Snapshot(op, self.aliases(version), version.style.copy(), module.source)
         snapshot.twins = twins
         return snapshot
+
+    def aliases(self, version: Version) -> Aliases:
+        with self.lock:
+            return Aliases(dict(islice(self._module.aliases.names.items(), version.aliases)))
+
+    def entries(self, old: Version, new: Version) -> list[Entry]:
+        return self._entries[old.entries : new.entries]
+
+    def copy(self, version: Version, twins: dict[Any, Any]) -> Module:
+        """A snapshot that nobody else gets. `twins` gains its operation, block and value for each of the pass's own."""
+        with self.lock:
+            snapshot = self._copy(version)
+            twins.update(snapshot.twins)
+            pending = [(self._module.op, snapshot.op)]
+            for original, twin in pending:
+                twins[original] = twin
+                for block, its_twin in zip(self._shown_as(original).blocks, twin.blocks, strict=True):
+                    twins[block], op = its_twin, self._shown_as(block).first
+                    for inner in its_twin.ops:
+                        pending.append((op, inner))
+                        op = self._shown_as(op).next
+            return snapshot
+
+    def copy_operation(self, op: Operation, version: Version, twins: dict[Any, Any]) -> Operation:
+        """One without regions, as it was then or else when it was made. Its operands are still the pass's own."""
+        with self.lock:
+            self._show(version.entries)
+            twin = op.twin(results := dict[Value, Value](), self._stand_ins)
+            twins.update(results)
+            return twin
+
+    def _shown_as(self, target: Any) -> Any:
+        return self._stand_ins.get(target, target)
 
     def _show(self, entries: int) -> None:
         """Make the stand-ins what their targets were after so many entries."""
@@ -111,6 +146,12 @@ class Change:
     old: Version
     new: Version
     replaced: tuple[tuple[Value, Value], ...]
+    added: tuple[Operation, ...]
+    removed: tuple[Operation, ...]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.journal.entries(self.old, self.new)
 
     def before(self) -> Snapshot:
         return self.journal.snapshot(self.old)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from layoutlab.ir.core import Module, Value
+from layoutlab.passes.engine.replay import Replay
 from layoutlab.passes.engine.rules import Refusal
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Trace:
         """One verdict over every step. It takes the options of `layoutlab.check`."""
         from layoutlab.semantics.checking import check_steps
 
-        return check_steps(self.steps, **options)
+        return check_steps(self.steps, Replay(), **options)
 
     def _counts(self) -> str:
         counts = {"step": len(self.steps), "refusal": len(self.refusals)}

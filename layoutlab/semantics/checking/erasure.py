@@ -17,7 +17,7 @@ Erasing is sound only where the verifier has held the layouts to their relations
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from struct import pack
 from typing import Any
@@ -35,6 +35,7 @@ from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.layouts.relations import relation_of
 from layoutlab.semantics.layouts.verifier import LAYOUT_DIALECTS, is_laid_out
 
+MOVES = ("ttg.convert_layout", CAST)
 _IN_SEQUENCE = ("memref.alloc", "memref.alloca", "ttg.local_alloc", "ttg.alloc_tensor", "scf.while")
 _VIEWS = {"ttg.memdesc_trans": "tt.trans", "ttg.memdesc_reshape": "tt.reshape"}
 _READING_BUFFERS = {*_VIEWS, "ttng.warp_group_dot"}
@@ -147,7 +148,7 @@ class Numbering:
                 return numbers
 
     def _matters(self, op: Operation) -> bool:
-        return op.name in FUNCTIONS or (_own_effect(op) != _PURE and not self._only_moves(op))
+        return op.name in FUNCTIONS or (_own_effect(op) != _PURE and not self.only_moves(op))
 
     def _attribute(self, value: Any, keep_layouts: bool) -> Hashable:
         if isinstance(value, Type):
@@ -159,7 +160,7 @@ class Numbering:
     def _operation(self, op: Operation, numbers: dict[Any, int], depth: int, state: int, keep: bool) -> tuple[int, int]:
         """The number of `op`, and its effect with that of all inside it. `state` numbers the writes before it."""
         operands = tuple([self._value(value, numbers) for value in op.operands])
-        if not keep and self._only_moves(op):
+        if not keep and self.only_moves(op):
             numbers[op.results[0]] = operands[0]
             return operands[0], _PURE
         if not keep and op.name in _READING_BUFFERS and (plain := _on_tensors(op)):
@@ -168,28 +169,31 @@ class Numbering:
             return number, effect
         if not keep and is_a(op, *_PASSING_SETS):
             return self._passing_sets(op, operands, numbers, depth, state)
-        keep_own, effect = keep or depends_on_layouts(op), _own_effect(op)
-        regions = []
+        effect, regions = _own_effect(op), []
         for region in op.regions:
-            inner = [self._block(block, region, numbers, depth + 1, keep or not op.signature) for block in region]
+            places = {block: at for at, block in enumerate(region)}
+            inner = [self._block(block, places, numbers, depth + 1, keep or not op.signature) for block in region]
             regions.append(tuple(number for number, _ in inner))
             effect = max([effect, *(effect for _, effect in inner), _WRITES if len(region) > 1 else _PURE])
+        since = state if effect and "function_type" not in op.attrs else None
+        number = self._number(*self.description(op, keep), operands, tuple(regions), since)
+        for at, result in enumerate(op.results):
+            numbers[result] = self._number(number, at)
+        numbers[op] = number
+        return number, effect
+
+    def description(self, op: Operation, keep: bool = False) -> tuple[Hashable, ...]:
+        """All that counts of `op` itself: not which values it uses, nor what is inside it. `keep` keeps its layouts."""
+        keep = keep or depends_on_layouts(op)
         attrs = frozenset(
-            (key, self._attribute(value, keep_own))
+            (key, self._attribute(value, keep))
             for key, value in op.attrs.items()
             if not (op.name == "builtin.module" and key.startswith(LAYOUT_DIALECTS))
         )
         words = op.syntax if isinstance(op.syntax, tuple) else ()
         text = words and tuple(part for part in words if not isinstance(part, Location) and part != " ")
-        types = [self._type(value.type, keep_own) for value in (op.operands if keep_own else ()) + op.results]
-        number = self._number(
-            op.name, operands, attrs, text, tuple(types), tuple(regions),
-            state if effect and "function_type" not in op.attrs else None,
-        )  # fmt: skip
-        for at, result in enumerate(op.results):
-            numbers[result] = self._number(number, at)
-        numbers[op] = number
-        return number, effect
+        types = [self._type(value.type, keep) for value in (op.operands if keep else ()) + op.results]
+        return op.name, attrs, text, tuple(types)
 
     def _passing_sets(
         self, op: Operation, operands: tuple[int, ...], numbers: dict[Any, int], depth: int, state: int
@@ -200,7 +204,7 @@ class Numbering:
             self._number("carried", depth, first, self._told_apart.get(result))
             for first, result in zip(firsts, op.results, strict=False)
         ]
-        blocks = [self._block(block, [block], numbers, depth + 1, False, carried) for block in op.blocks]
+        blocks = [self._block(block, {block: 0}, numbers, depth + 1, False, carried) for block in op.blocks]
         passed = {
             result: (
                 *carried[at : at + 1],
@@ -229,12 +233,12 @@ class Numbering:
         """A value that is used above its definition equals no other."""
         return numbers[value] if value in numbers else self._number(value)
 
-    def _only_moves(self, op: Operation) -> bool:
+    def only_moves(self, op: Operation) -> bool:
         if op.name == "ttg.local_alloc":
             return op.signature is not None and _is_staged(op.result)
         if op.name == "ttg.local_load":
             return _is_plain_load(op) and _is_staged(op.operands[0])
-        if not is_a(op, "ttg.convert_layout", CAST) or not len(op.operands) == len(op.results) == 1:
+        if not is_a(op, *MOVES) or not len(op.operands) == len(op.results) == 1:
             return False
         same = self._type(op.operands[0].type, False) == self._type(op.results[0].type, False)
         return same and not _reads_a_copy(op)
@@ -242,7 +246,7 @@ class Numbering:
     def _block(
         self,
         block: Block,
-        region: Sequence[Block],
+        places: Mapping[Block, int],
         numbers: dict[Any, int],
         depth: int,
         keep: bool,
@@ -251,7 +255,7 @@ class Numbering:
         """With `carried`, those are the numbers of its last arguments, and what it yields is left to the caller."""
         own = block.args[: len(block.args) - len(carried or ())]
         types = tuple(self._type(arg.type, keep) for arg in own)
-        state = start = self._number("block", depth, region.index(block) if len(region) > 1 else 0, types)
+        state = start = self._number("block", depth, places[block], types)
         numbers.update({arg: self._number("argument", start, at) for at, arg in enumerate(own)})
         numbers.update(zip(block.args[len(own) :], carried or (), strict=True))
         pinned, strongest, number = set(), _PURE, start
@@ -262,6 +266,6 @@ class Numbering:
                 state = self._number("then", state, number)
             elif effect == _PINNED:
                 pinned.add(number)
-        targets = tuple(map(region.index, block.last.successors)) if block.last else ()
+        targets = tuple(map(places.get, block.last.successors)) if block.last else ()
         numbers[block] = self._number("end", state, frozenset(pinned), number, targets)
         return numbers[block] if carried is None else self._number("end", state, frozenset(pinned)), strongest

@@ -48,6 +48,15 @@ def verify_layouts(module: Module) -> dict[Operation, str]:
     return unchecked
 
 
+def vouches_for(op: Operation) -> bool:
+    """Whether one operation's own layouts are known to be right. Wrong ones raise an `Error`."""
+    scope = _Scope(context_of(op.block or op), {})
+    scope.verify_alone(op)
+    for block in op.blocks:
+        _Scope(context_of(block), scope.unchecked).verify_arguments(block)
+    return not scope.unchecked
+
+
 class _Scope:
     """A part of a module that runs on one number of warps, in which each type need be checked only once."""
 
@@ -59,17 +68,23 @@ class _Scope:
         """By the identity of a type, which is quicker to hash: what `_doubt` says of it."""
 
     def verify(self, block: Block) -> None:
-        if block.owner and (doubt := self._doubt(block.owner, block.args)):
-            self.unchecked[block.owner] = doubt
+        self.verify_arguments(block)
         for op in block.ops:
-            try:
-                self._verify(op)
-            except Unsupported as doubt:
-                self.unchecked[op] = doubt.cause
+            self.verify_alone(op)
             for inner in op.blocks if op.regions else ():
                 context = context_of(inner)
                 is_alike = (context.stated, context.scope) == (self.context.stated, self.context.scope)
                 (self if is_alike else _Scope(context, self.unchecked)).verify(inner)
+
+    def verify_arguments(self, block: Block) -> None:
+        if block.owner and (doubt := self._doubt(block.owner, block.args)):
+            self.unchecked[block.owner] = doubt
+
+    def verify_alone(self, op: Operation) -> None:
+        try:
+            self._verify(op)
+        except Unsupported as doubt:
+            self.unchecked[op] = doubt.cause
 
     def _verify(self, op: Operation) -> None:
         values = op.operands + op.results
