@@ -1,12 +1,31 @@
-"""How the checker's time grows with a trace, a loop's carried values, and a function's blocks."""
+"""How the checker's time grows with a trace, a loop's carried values, and a function's blocks.
 
+`python -m benchmarks.bench_checking FOLDER` compares the median launch's check with that of another checkout.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import layoutlab as ll
 from benchmarks.bench_ir import long_kernel
 from benchmarks.measure import Ratio, growth
 from layoutlab.ir.core import Module
 from layoutlab.passes.engine.trace import Trace
+from tests.oracles import archive
+
+_TIME_EACH_PAIR = """
+import json, sys, time, layoutlab as ll
+for texts in json.load(sys.stdin):
+    before, after = map(ll.parse, texts)
+    start = time.process_time()
+    status = ll.check(before, after).status
+    print(time.process_time() - start, status)
+"""
 
 
 def duplicates(count: int) -> Module:
@@ -61,3 +80,19 @@ def ratios() -> Iterator[Ratio]:
     for how, last in (("the same", "arith.addi %v, %y"), ("rewritten", "arith.addi %y, %v")):
         pairs = [(blocks(count, "arith.addi %v, %y"), blocks(count, last)) for count in (2000, 200)]
         yield Ratio(f"check, 2,000 blocks / 200, {how}", *growth(_check_pair, *pairs, repeat=3), at_most=13)
+
+
+def _launches_checked_by(checkout: Path) -> str:
+    texts = archive("launches")
+    pairs = [(texts[name], texts[name.replace(".ttir", ".ttgir")]) for name in texts if name.endswith(".ttir")]
+    output = subprocess.check_output(
+        [sys.executable, "-c", _TIME_EACH_PAIR], input=json.dumps(pairs), cwd=checkout, text=True
+    )
+    seconds, statuses = zip(*map(str.split, output.splitlines()), strict=True)
+    times = list(map(float, seconds))
+    return f"median {1000 * statistics.median(times):.2f} ms, {sum(times):.0f} s in all; {dict(Counter(statuses))}"
+
+
+if __name__ == "__main__":
+    for checkout in (Path(__file__).parent.parent, *map(Path, sys.argv[1:])):
+        print(f"{checkout}: {_launches_checked_by(checkout)}", flush=True)
