@@ -21,4 +21,5 @@ dependencies:
   - wrapt>=1.16
   - pip
   - pip:
+      - z3-solver==5.5.0.0
       - -e .

@@ -35,7 +35,7 @@ def test_every_library_that_is_imported_is_declared():
 
 
 def test_the_conda_environment_has_the_same_libraries():
-    listed = re.findall(r"^  - (\S+>=\S+)$", (ROOT / "environment.yml").read_text().replace("-base", ""), re.M)
+    listed = re.findall(r"^ +- (\S+[>=]=\S+)$", (ROOT / "environment.yml").read_text().replace("-base", ""), re.M)
     assert listed == ["python" + PROJECT["requires-python"], *PROJECT["dependencies"]]
 
 

@@ -1,0 +1,133 @@
+"""The inputs of a function as unknowns, and the launch that a solution stands for.
+
+A solver left alone picks a stride of 0 and two billion trips. So it is told what to prefer: short loops, then early
+programs and small scalars, and best of all those of a launch that is known to work. It gives up one wish at a time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import z3
+
+from layoutlab.ir.core import Operation
+from layoutlab.ir.match import signed
+from layoutlab.ir.types import Pointer, Scalar, Type
+from layoutlab.semantics.checking.launches import Launch, Planted
+from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, advanced, resized
+from layoutlab.semantics.checking.symbolic.solver import LIMIT, Answer, Symbols
+from layoutlab.semantics.checking.symbolic.terms import Index, flat
+from layoutlab.semantics.checking.symbolic.vocabulary import divisibility
+from layoutlab.semantics.execution.memory import REGION_BITS, region_number
+from layoutlab.semantics.execution.numbers import is_float, width
+from layoutlab.semantics.execution.pointers import pointee
+
+if TYPE_CHECKING:
+    from layoutlab.semantics.checking.symbolic.program import Program
+
+_MAX_GRID = (2**31 - 1, 65_535, 65_535)
+_TRIPS = (4_096, 64, 3)
+_SIZES = (1 << 20, 1 << 12, 1 << 7)
+"""The bounds that are wished for, the most needed first."""
+
+
+def _is_integer(type_: Type) -> bool:
+    return isinstance(type_, Scalar) and type_.is_integer
+
+
+class Inputs:
+    """The arguments that the caller gave in `like` stay as they are, and so does its grid if it `keeps_grid`."""
+
+    def __init__(self, function: Operation, like: Launch, keeps_grid: bool = False, limit: int = LIMIT) -> None:
+        self.function, self.like, self.symbols = function, like, Symbols(limit)
+        self.is_ordinary = self.symbols.unknown("ordinary", 1) == 1
+        """Whether each load finds what memory held at first, and the `?` dimensions of each memref are alike."""
+        self._keeps_grid = keeps_grid
+        self._scalars: dict[int, Bits] = {}
+        self._cells: list[tuple[Bits, Bits, Type]] = []
+
+    def base(self, position: int) -> Bits:
+        return self.symbols.number(position + 1 << REGION_BITS, 64)
+
+    def holds(self, position: int, address: Bits) -> Formula:
+        """Whether `address` is in the memory of that argument."""
+        return z3.LShR(address + (1 << REGION_BITS - 1), REGION_BITS) == position + 1
+
+    def argument(self, position: int, index: Index) -> Bits:
+        type_ = self.function.body.args[position].type
+        place = flat(index, type_.shape, self.symbols.zero)
+        if isinstance(type_.element, Pointer):
+            return advanced(self.base(position), place, pointee(type_)) if index else self.base(position)
+        if type_.shape:
+            return self.cell(advanced(self.base(position), place, type_.element), type_.element)
+        if not _is_integer(type_):
+            return self.symbols.unknown(position, width(type_))
+        if position in self.like.given:
+            return self.symbols.number(self.like.given[position], width(type_))
+        return self._scalars.setdefault(position, self.symbols.unknown(position, width(type_)))
+
+    def extent(self, position: int, dim: int) -> Bits:
+        """The size of a `?` dimension of a memref. A launch gives all those of one memref the same."""
+        if position in self.like.given:
+            return self.symbols.number(np.shape(self.like.given[position])[dim], 64)
+        size = self._scalars.setdefault(position, self.symbols.unknown(position, 40))
+        return resized(z3.If(self.is_ordinary, size, self.symbols.unknown((position, dim), 40)), 64, False)
+
+    def cell(self, address: Bits, element: Type) -> Bits:
+        """What memory holds at first."""
+        bits = self.symbols.unknown(("memory", width(element)), width(element), [address])
+        self._cells.append((address, bits, element))
+        return bits
+
+    def _promises(self) -> Iterator[Formula]:
+        yield self.symbols.in_grid
+        for size, most, given in zip(self.symbols.grid, _MAX_GRID, self.like.grid, strict=True):
+            yield size == given if self._keeps_grid else size <= most
+        for position, bits in self._scalars.items():
+            if 1 < (unit := divisibility(self.function, position)) < 1 << bits.size() - 1:
+                yield z3.SRem(bits, unit) == 0
+
+    def _wishes(self, program: Program) -> list[list[Formula]]:
+        symbols, loops = self.symbols, [list(program.short_loops(trips)) for trips in _TRIPS]
+        numbers = [*symbols.grid, *self._scalars.values()]
+        small = [[z3.ULE(bits, size) for bits in numbers if size >> bits.size() - 1 == 0] for size in _SIZES]
+        natural = [bits >= 0 for bits in self._scalars.values() if bits.size() > 1]
+        usual = [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
+        axes = list(zip(symbols.grid, symbols.program, self.like.grid, strict=True))
+        snug = [size == z3.If(at < given, given, at + 1) for size, at, given in axes]
+        snug += [at < given for _, at, given in axes]
+        return [[self.is_ordinary], loops[0], natural, small[0], loops[1], small[1], loops[2], small[2], snug, usual]
+
+    def solve(
+        self, program: Program, goal: Iterable[Formula], wishes: Sequence[Sequence[Formula]] = ()
+    ) -> Launch | Answer:
+        """A launch on which `goal` holds in one program, and on which `program`'s promises are kept.
+
+        `wishes` are ranks of further formulas, which count for more than the usual ones.
+        """
+        formulas, ranks = [*goal, *program.promises()], [*wishes, *self._wishes(program)]
+        model = self.symbols.solve([*formulas, *self._promises()], ranks)
+        return model if isinstance(model, str) else self._launch(model)
+
+    def _launch(self, model: Any) -> Launch:
+        def value(bits: Bits) -> int:
+            return model.eval(bits, model_completion=True).as_long()
+
+        cells = self._planted((value(address), value(bits), element) for address, bits, element in self._cells)
+        scalars = {position: signed(value(bits), max(bits.size(), 2)) for position, bits in self._scalars.items()}
+        grid, (x, y, z) = tuple(map(value, self.symbols.grid)), map(value, self.symbols.program)
+        launch = replace(self.like.with_scalars(scalars), grid=grid, programs=((x, y, z),) if max(grid) > 1 else ())
+        return launch.with_overlay(Planted(tuple((*key, bits) for key, bits in cells.items()))) if cells else launch
+
+    def _planted(self, cells: Iterable[tuple[int, int, Type]]) -> Mapping[tuple[int, int], int]:
+        """By argument and element. Only integers are planted, and only where they are read as what they are."""
+        planted, args = {}, self.function.body.args
+        for address, bits, element in cells:
+            if 0 <= (position := region_number(address) - 1) < len(args) and not is_float(element):
+                offset, size = address - (position + 1 << REGION_BITS), -(-width(element) // 8)
+                if pointee(args[position].type) == element and _is_integer(element):
+                    planted[position, offset // size] = bits
+        return planted
