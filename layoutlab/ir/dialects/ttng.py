@@ -7,7 +7,9 @@ from layoutlab.ir.dialects.tt_memory import CACHE, ROWS, TILE, fills_block
 
 _DOT = "$a , $b , $c (? , $use_c ?) attrs : T:a * T:b -> T:c+result"
 declare("ttng.warp_group_dot ttng.dot_async", "a b c use_c? -> 1", _DOT, effect="reads", rule=dot)
-declare("ttng.warp_group_dot_wait", "inputs* -> *", "$inputs attrs : L:inputs+result", effect="writes")
+_WAIT = "$inputs attrs : L:inputs+result"
+declare("ttng.warp_group_dot_wait", "inputs* -> *", _WAIT, effect="writes")
+declare("ttng.dot_wait", "inputs* -> *", _WAIT, "attrs", effect="writes")
 declare("ttng.packed_arith", "srcs* -> 1", "@op_kind:word $srcs attrs : F")
 
 _FENCES = "fence_async_shared fence_mbarrier_init_release_cluster cluster_arrive cluster_wait cluster_barrier"

@@ -1,6 +1,5 @@
 """Compares two modules function by function, with the strongest method that applies to each."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat, takewhile
@@ -8,7 +7,6 @@ from typing import Any
 
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
-from layoutlab.ir.flow import reachable
 from layoutlab.ir.types import Type
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.checked_module import CheckedModule
@@ -19,7 +17,6 @@ from layoutlab.semantics.checking.testing import Options, Side, Trial
 from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest, with_scope_of
 from layoutlab.semantics.execution.arguments import find_function, name_of
 from layoutlab.semantics.execution.assembly import assembly_in
-from layoutlab.semantics.execution.control import BARRIERS
 
 Progress = Callable[[int, int], None]
 LLVM = Verdict("unknown", "the IR is LLVM's by now, which has no semantics here")
@@ -115,14 +112,6 @@ def _changed_signature(before: Operation, after: Operation) -> str | None:
     return None
 
 
-def _lost_barrier(before: Operation, after: Operation) -> str | None:
-    waits = (*BARRIERS.split(), "ttng.warp_group_dot_wait")
-    counts = [Counter(op.name for op in reachable(function) if op.name in waits) for function in (before, after)]
-    for name in counts[0] - counts[1]:
-        return f"a {name} is gone, and runs cannot show whether threads then race"
-    return None
-
-
 def _changed_assembly(before: Operation, after: Operation) -> str | None:
     old, new = assembly_in(before), assembly_in(after)
     for key in sorted(old.keys() ^ new.keys()):
@@ -166,5 +155,4 @@ def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Optio
     if verdict.status == "differs" and in_words:
         reason = f"{verdict.reason}, but the inputs may break a condition that cannot be asked: {in_words[0]}"
         return replace(verdict, status="unknown", reason=reason)
-    lost = _lost_barrier(old, new)
-    return Verdict("unknown", f"{verdict.reason}, but {lost}") if lost and verdict.agrees else verdict
+    return verdict

@@ -11,7 +11,7 @@ from layoutlab.ir.types import Descriptor, Pointer, Type
 from layoutlab.semantics.checking.launches import Launch
 from layoutlab.semantics.execution.arguments import Binder, exported
 from layoutlab.semantics.execution.descriptors import TensorMap
-from layoutlab.semantics.execution.interpreter import WARP, Lanes, Notes, Run
+from layoutlab.semantics.execution.interpreter import WARP, Lanes, Notes, Observer, Run
 from layoutlab.semantics.execution.memory import GeneratedRegion, Memory, Region, region_number
 from layoutlab.semantics.execution.memrefs import MemRef
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
@@ -86,6 +86,7 @@ def outcome_of(
     watchers: Mapping[Operation, Callable[[Run], None]],
     by_lane: bool,
     spend: Callable[[int], None],
+    observer: Observer | None = None,
 ) -> Outcome:
     """With `by_lane`, results are given for each lane. `spend` is told the steps taken, even if the run fails."""
     binder = Binder(Memory(launch.stray_bytes))
@@ -93,6 +94,7 @@ def outcome_of(
     stored = list(_behind_arguments(function, arguments, binder.memory))
     run = Run(binder.memory, launch.grid, max_steps, choices)
     run.watchers, run.invents_assembly, run.gives_out_poison = watchers, True, True
+    run.observer = observer
     try:
         results = run.launch(function, arguments, launch.programs)
     finally:

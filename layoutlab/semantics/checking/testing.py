@@ -20,9 +20,10 @@ from layoutlab.semantics.checking.comparison import Difference, Runner, first_di
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
+from layoutlab.semantics.checking.synchronization import Barriers, new_hazard
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
 from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
-from layoutlab.semantics.execution.interpreter import StepLimit
+from layoutlab.semantics.execution.interpreter import Observer, StepLimit
 from layoutlab.semantics.execution.memory import Memory
 from layoutlab.semantics.execution.numbers import epsilon, is_float
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
@@ -68,6 +69,7 @@ class Trial:
         self.floats = {value.type.element for value in values if is_float(value.type.element)}
         self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
         self.watch = Watch(assumes, ops, stops=not options.outside)
+        self.barriers = Barriers((before.checked, before.function), (after.checked, after.function))
         self.sources = list(SOURCES)
         self.useful: list[Launch] = []
         self.useless: Counter[str] = Counter()
@@ -141,6 +143,10 @@ class Trial:
             side.checked.keep(key, outcome)
         return outcome
 
+    def _observe(self, launch: Launch, side: int, observer: Observer) -> None:
+        function = (self.before, self.after)[side].function
+        outcome_of(function, launch, Choices(), self.options.max_steps, {}, self.by_lane, lambda _: None, observer)
+
     def _try(self, launch: Launch) -> Verdict | None:
         """A difference in chosen programs is looked for again in the whole grid, unless that is too large to run."""
         start, overreach = self.steps, self.overreach
@@ -173,6 +179,8 @@ class Trial:
         with np.errstate(all="ignore"):
             if differs := self._compare(launch, before, after):
                 return differs
+            if race := new_hazard(before, after) or self.barriers.race(before, after, partial(self._observe, launch)):
+                return self._differs(f"the second module has a race: {race}", launch, [plain, after(Choices())])
             reason = None if self.overreach else overreach(plain, after(Choices()))
             if reason and all(overreach(before(Choices(variant)), after(Choices())) for variant in VARIANTS):
                 self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
@@ -207,6 +215,8 @@ class Trial:
             except Error as error:
                 raise _Useless(f"rounding errors make a run fail: {sentence(error)}") from None
             if difference:
+                if cause and (hazard := new_hazard(before, after)):
+                    cause = f"; the second module depends on undefined values or a race: {hazard}"
                 return self._differs(_described(difference) + cause, launch, outcomes, difference)
             if (source := outcomes[-1].notes.undefined) is None:
                 break
@@ -226,6 +236,8 @@ class Trial:
         if not self.useful:
             return Verdict("unknown", self.useless.most_common(1)[0][0])
         runs = f"{len(self.useful)} runs agree" if len(self.useful) > 1 else "1 run agrees"
+        if doubt := self.barriers.doubt():
+            return Verdict("unknown", f"{runs}, but {doubt}")
         if unreached := self._unreached():
             where = _part(unreached[0])
             missed = f"{runs}, but none entered {where}, which the rewrite affects"

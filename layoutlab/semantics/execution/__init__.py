@@ -25,6 +25,7 @@ from layoutlab.semantics.execution import (
     tma,
     tts,
     vectors,
+    waits,
     warp,
 )
 from layoutlab.semantics.execution.arguments import (
@@ -59,6 +60,7 @@ __all__ = [
     "tma",
     "tts",
     "vectors",
+    "waits",
     "warp",
 ]
 

@@ -21,7 +21,7 @@ from layoutlab.semantics.execution.numbers import Array, bits_of, converted, is_
 from layoutlab.semantics.execution.registry import semantics
 
 ASSEMBLY = "tt.elementwise_inline_asm"
-_DEPENDENT_LAUNCH = re.compile(r"\s*griddepcontrol\.\w+;\s*(//.*)?")
+_DEPENDENT_LAUNCH = re.compile(r"\s*griddepcontrol\.(\w+);\s*(//.*)?")
 """How Triton spelt `tt.grid_dependency_wait` and its twin, before they were operations."""
 _TO_TF32 = re.compile(r"cvt\.rna\.tf32\.f32 \$0, \$1;")
 """Triton itself writes this, to split the operands of a tf32x3 product."""
@@ -43,6 +43,12 @@ def assembly_in(function: Operation) -> dict[str, Operation]:
     return {identity(op): op for op in ops if op.attrs.get("pure") is not True or any(v.users for v in op.results)}
 
 
+def dependent_launch(op: Operation) -> str | None:
+    """ "wait" or "launch_dependents", if it is the assembly for that."""
+    found = is_a(op, ASSEMBLY) and _DEPENDENT_LAUNCH.fullmatch(str(op.attrs["asm_string"]))
+    return found[1] if found else None
+
+
 def _rounds_to_tf32(op: Operation) -> bool:
     is_f32 = [str(value.type.element) for value in op.operands + op.results] == ["f32", "f32"]
     return is_f32 and bool(_TO_TF32.fullmatch(str(op.attrs["asm_string"])))
@@ -50,7 +56,7 @@ def _rounds_to_tf32(op: Operation) -> bool:
 
 @semantics(ASSEMBLY)
 def _assembly(run: Run, op: Operation, *operands: Array) -> Any:
-    if _DEPENDENT_LAUNCH.fullmatch(str(op.attrs["asm_string"])):
+    if dependent_launch(op):
         return given(op, [converted(np.zeros(result.type.shape), result.type.element) for result in op.results])
     if _rounds_to_tf32(op):  # to ten bits, ties away from zero
         rounded = np.asarray(bits_of(operands[0]) + 0x1000 & 0xFFFFE000).view(np.float32)

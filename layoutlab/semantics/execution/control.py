@@ -21,9 +21,9 @@ from layoutlab.semantics.execution.registry import ANY_SYNTAX, semantics
 BARRIERS = (
     "gpu.barrier ttg.barrier ttg.local_barrier tt.debug_barrier ttng.fence_async_shared rocdl.s.barrier "
     "rocdl.barrier amdgpu.lds_barrier amdg.cond_barrier amdgpu.cond_barrier "
-    "ttng.tensormap_fenceproxy_acquire ttng.tmem_wait ttng.fence_mbarrier_init_release_cluster ttng.cluster_arrive "
+    "ttng.tmem_wait ttng.fence_mbarrier_init_release_cluster ttng.cluster_arrive "
     "ttng.cluster_wait ttng.cluster_barrier tt.grid_dependency_wait tt.grid_dependency_launch_dependents "
-    f"{amd_names('cluster_barrier_arrive cluster_barrier_wait memory_counter_wait')} "
+    f"{amd_names('cluster_barrier_arrive cluster_barrier_wait')} "
 )
 """They order the threads of a program, which here runs as one; or launches, of which one runs at a time."""
 
@@ -43,7 +43,7 @@ def given(op: Operation, values: Sequence[Any]) -> Any:
 
 
 @semantics(BARRIERS + _TERMINATORS + PRINTS + HINTS, lanes="whole")
-@semantics("ttg.convert_layout amdg.in_thread_transpose amdgpu.in_thread_transpose gluon.set_auto_layout")
+@semantics("amdg.in_thread_transpose amdgpu.in_thread_transpose gluon.set_auto_layout")
 @semantics("memref.cast memref.memory_space_cast")
 def _pass_on(run: Run, op: Operation, *operands: Any) -> Any:
     return given(op, operands[: len(op.results)])

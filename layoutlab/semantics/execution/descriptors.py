@@ -22,6 +22,7 @@ from layoutlab.ir.enums import enum_word
 from layoutlab.ir.types import Descriptor, Scalar, Type
 from layoutlab.notations.triton import Nvmma, typed
 from layoutlab.semantics.execution.arith import integer_operation
+from layoutlab.semantics.execution.hazards import located
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.memory import Region
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_float, real, signed, unsigned, wrapped
@@ -97,6 +98,9 @@ def _tensor_map(run: Run, op: Operation) -> TensorMap:
     found = held if isinstance(held, TensorMap) else run.resources.tensor_maps.get(int(held))
     if found is None:
         raise Unsupported(f"{op.title} reads a descriptor from memory in which this program created none", op.place)
+    if run.hazards and not isinstance(held, TensorMap) and (creation := run.hazards.unfenced_maps.get(int(held))):
+        lacking = f"the descriptor that {located(creation)} made, with no ttng.tensormap_fenceproxy_acquire between"
+        run.hazards.note(op, "reads", creation, lacking)
     return found
 
 
@@ -196,6 +200,14 @@ def _create_map(run: Run, op: Operation, address: Array, base: Array, *_: Array)
     strides = (*(int(stride) // size for stride in reversed(run.all(op, "strides"))), 1)
     padding = np.nan if op.attrs.get("fill_mode") else 0.0
     run.resources.tensor_maps[int(address)] = TensorMap(int(base), (*reversed(outer), inner), strides, padding)
+    if run.hazards:
+        run.hazards.unfenced_maps[int(address)] = op
+
+
+@semantics("ttng.tensormap_fenceproxy_acquire")
+def _acquire_map(run: Run, op: Operation, address: Array) -> None:
+    if run.hazards:
+        run.hazards.unfenced_maps.pop(int(address), None)
 
 
 @semantics("ttng.reinterpret_tensor_descriptor")

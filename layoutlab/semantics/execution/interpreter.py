@@ -9,9 +9,9 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.dialects.func import own_buffers
 from layoutlab.ir.types import Type
 from layoutlab.semantics.execution import poison
+from layoutlab.semantics.execution.hazards import Hazards
 from layoutlab.semantics.execution.memory import Fault, Memory
 from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, real
 from layoutlab.semantics.execution.pending import Effect, InFlight, Queue
@@ -62,6 +63,7 @@ class Notes:
     trips: dict[Operation, int] = field(default_factory=dict)
     masks: dict[Operation, bool] = field(default_factory=dict)
     writers: set[tuple[int, ...]] = field(default_factory=set)
+    hazards: dict[Hashable, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -83,6 +85,15 @@ class Waiting(NamedTuple):
     is_over: Callable[[], bool]
 
 
+class Observer(Protocol):
+    """Is told what a run does to memory."""
+
+    def accessed(self, run: Run, op: Operation, verb: str, flat: Array, shape: tuple[int, ...], mask: Array) -> None:
+        """`op` accesses the addresses `flat`: those of a tile of `shape` where `mask`, if there is one, is on."""
+
+    def ran(self, run: Run, op: Operation) -> None: ...
+
+
 def deadlock(waits: Mapping[str, Waiting]) -> Error:
     def told(name: str, op: Operation, barrier: Barrier) -> str:
         line = f" on line {op.place.line}" if op.place else ""
@@ -92,8 +103,9 @@ def deadlock(waits: Mapping[str, Waiting]) -> Error:
     return Error(f"deadlock: {cause}", next(iter(waits.values())).op.place)
 
 
-def _wait_alone(waiting: Waiting) -> NoReturn:
-    raise deadlock({"the program": waiting})
+def _wait_alone(waiting: Waiting | None) -> None:
+    if waiting:
+        raise deadlock({"the program": waiting})
 
 
 def refuse_own_buffers(function: Operation) -> None:
@@ -117,7 +129,12 @@ class Run:
         """Whether pure inline assembly runs, as a made-up function."""
         self.gives_out_poison = False
         """Whether poison may be stored or returned, as undefined values."""
-        self.pause: Callable[[Waiting], Any] = _wait_alone
+        self.pause: Callable[[Waiting | None], Any] = _wait_alone
+        """Lets other partitions run: until the wait is over or, given None, for as long as they can."""
+        self.hazards = Hazards(self.notes.hazards) if self.choices.is_late else None
+        self.observer: Observer | None = None
+        self.instructions: dict[Operation, int] = {}
+        """How many each of AMD's copies is."""
         self.in_flight = InFlight()
         self.resources = Resources()
         self._contexts: dict[tuple[Any, ...], Context] = {}
@@ -143,8 +160,10 @@ class Run:
         results = self.call(function, arguments)
         if self.notes.has_poison:
             results = poison.left_behind(self, function, results, function.attrs["function_type"].results)
+        if self.hazards:
+            self.hazards.end_program()
         for in_flight in (*self.resources.left_in_flight, self.in_flight):
-            in_flight.stores.finish()
+            in_flight.finish_writing()
         for address in self.resources.scratch.values():
             self.memory.free(address)
         return results
@@ -155,10 +174,14 @@ class Run:
         other.in_flight = in_flight or InFlight()
         return other
 
-    def start(self, op: Operation, queue: Queue, effect: Effect) -> None:
+    def start(self, op: Operation, queue: Queue, effect: Effect, result: Array = None) -> None:
         """Start asynchronous work. When it finishes is left open, as an undefined value is."""
         self.notes.undefined = self.notes.undefined or op
-        queue.add(effect, self.choices.is_late)
+        queue.add(op, self.claiming(op, effect, result), self.choices.is_late)
+
+    def claiming(self, op: Operation, effect: Effect, result: Array = None) -> Effect:
+        """`effect`, before which nothing may disturb the buffers of `op`, or use its `result`."""
+        return self.hazards.claiming(op, effect, result) if self.hazards else effect
 
     # Control
 
@@ -215,6 +238,8 @@ class Run:
         self._admit(op)
         operands = [self.value(operand) for operand in op.operands]
         try:
+            if self.hazards:
+                self.hazards.inspect(self, op, operands)
             if self.notes.has_poison and (found := poison.poison_in(operands)):
                 results = poison.spread(self, op, operands, found)
             else:
@@ -223,6 +248,8 @@ class Run:
                 self.values[op.results[0]] = results
             elif op.results:
                 self.values.update(zip(op.results, results, strict=True))
+            if self.observer:
+                self.observer.ran(self, op)
         except Error as error:
             error.place = error.place or op.place
             raise
@@ -324,6 +351,8 @@ class Run:
         self, op: Operation, verb: str, flat: Array, element: Type, shape: tuple[int, ...], mask: Array
     ) -> list[tuple[Any, Array, Array, Array]]:
         """`Memory.cells`, with an error that names `op` and its element."""
+        if self.observer:
+            self.observer.accessed(self, op, verb, flat, shape, mask)
         try:
             return list(self.memory.cells(flat, dtype_of(element)))
         except Fault as fault:

@@ -17,6 +17,7 @@ import numpy as np
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.amd import amd_names
+from layoutlab.semantics.execution.buffers import is_off
 from layoutlab.semantics.execution.interpreter import Run, Waiting
 from layoutlab.semantics.execution.numbers import Array, wrapped
 from layoutlab.semantics.execution.pending import Effect, Queue
@@ -50,8 +51,9 @@ class Barrier:
 
     def arrive_after(self, run: Run, op: Operation, queue: Queue, arrivals: int = 1) -> None:
         """Arrive once all that is now in `queue` has finished."""
-        queue.add(partial(self.signal, op, arrivals), run.choices.is_late)
+        queue.add(op, partial(self.signal, op, arrivals), run.choices.is_late)
         self.after(run, partial(queue.finish, queue.started))
+        _give_way(run)
 
     def __str__(self) -> str:
         arrivals = f"{self.arrivals} of its {self.count} arrivals"
@@ -68,12 +70,6 @@ def barrier_at(run: Run, op: Operation, cell: Array) -> Barrier:
     if (barrier := run.resources.barriers.get(_address(cell))) is None:
         raise Error(f"{op.title} uses an mbarrier that has not been initialized, or has been invalidated", op.place)
     return barrier
-
-
-def is_off(run: Run, op: Operation) -> bool:
-    """Whether `op` has a predicate, and it is false."""
-    predicate = run.get(op, "pred")
-    return predicate is not None and not predicate
 
 
 def _threads(run: Run, op: Operation) -> int:
@@ -106,6 +102,13 @@ def _arrive(run: Run, op: Operation, cell: Array, predicate: Array = True) -> No
     """One thread arrives for all."""
     if predicate:
         barrier_at(run, op, cell).signal(op, int(op.attrs["count"]))
+        _give_way(run)
+
+
+def _give_way(run: Run) -> None:
+    """An arrival that comes too soon shows only if those who wait for it act before this partition goes on."""
+    if run.choices.is_late:
+        run.pause(None)
 
 
 @semantics(amd_names("arrive_barrier"))
@@ -113,6 +116,7 @@ def _each_arrives(run: Run, op: Operation, cell: Array) -> Array:
     barrier = barrier_at(run, op, cell)
     parity = barrier.phase % 2
     barrier.signal(op, int(op.attrs["count"]) * _threads(run, op))
+    _give_way(run)
     return wrapped(np.array(parity), op.result.type)
 
 
@@ -127,7 +131,7 @@ def _arrive_after_copies(run: Run, op: Operation, cell: Array) -> None:
 
 @semantics("ttng.wait_barrier " + amd_names("wait_barrier"))
 def _wait(run: Run, op: Operation, cell: Array, parity: Array, *_: Any) -> None:
-    if op.name.startswith("ttng.") and is_off(run, op):
+    if is_off(run, op):
         return
     barrier = barrier_at(run, op, cell)
     phase = barrier.phase

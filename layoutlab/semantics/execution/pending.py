@@ -8,12 +8,14 @@
 
 Under the plain `Choices` an effect happens as it is started. Under the others it happens as late as the waits allow:
 only then does it read its buffers, and until then what it writes is undefined. So a result that is used too soon, or a
-buffer that is refilled or freed too soon, changes what the run computes.
+buffer that is refilled or freed too soon, changes what the run computes; `hazards.py` notes it even if not.
 """
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from layoutlab.ir.core import Operation
 
 Effect = Callable[[], None]
 
@@ -22,37 +24,52 @@ class Queue:
     """Effects that finish in the order in which they were started."""
 
     def __init__(self) -> None:
-        self._effects: deque[Effect] = deque()
-        self._groups: deque[int] = deque()
+        self._effects: deque[tuple[Operation, Effect]] = deque()
+        self._groups: list[int] = []
         self.started = self.finished = 0
 
-    def add(self, effect: Effect, is_late: bool) -> None:
-        self._effects.append(effect)
+    def add(self, op: Operation, effect: Effect, is_late: bool) -> None:
+        self._effects.append((op, effect))
         self.started += 1
         if not is_late:
             self.finish()
+
+    def unfinished(self) -> list[Operation]:
+        return [op for op, _ in self._effects]
 
     def commit(self) -> None:
         """Make a group of the effects that are in none yet."""
         self._groups.append(self.started)
 
+    def before_latest(self, groups: int) -> int:
+        """How many effects are in groups that are not among the latest `groups`."""
+        return self._groups[-1 - max(groups, 0)] if len(self._groups) > max(groups, 0) else 0
+
     def wait(self, pending: int) -> None:
         """Finish all but the latest `pending` groups."""
-        while len(self._groups) > max(pending, 0):
-            self.finish(self._groups.popleft())
+        self.finish(self.before_latest(pending))
 
     def finish(self, count: int | None = None) -> None:
         """Finish the first `count` effects that were ever started, or all of them."""
-        while self.finished < (self.started if count is None else count):
+        while self.finished < (self.started if count is None else min(count, self.started)):
             self.finished += 1
-            self._effects.popleft()()
+            self._effects.popleft()[1]()
 
 
-@dataclass
+@dataclass(eq=False)
 class InFlight:
-    """What one group of warps has started. Each kind of work has its own waits. TMA's loads wait at their mbarrier."""
+    """What one group of warps has started. Each kind of work has its own waits. TMA's loads wait at their mbarrier.
+
+    A TMA store first reads its buffer, in `stores`, and then writes global memory, in `writes`.
+    """
 
     copies: Queue = field(default_factory=Queue)
     stores: Queue = field(default_factory=Queue)
+    writes: Queue = field(default_factory=Queue)
     wgmmas: Queue = field(default_factory=Queue)
     tensor_core: Queue = field(default_factory=Queue)
+
+    def finish_writing(self) -> None:
+        """What is on its way to global memory gets there, even if the program has ended."""
+        for queue in (self.copies, self.stores, self.writes):
+            queue.finish()

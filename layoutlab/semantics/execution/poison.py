@@ -31,12 +31,13 @@ from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.ir.effects import effect
 from layoutlab.ir.flow import conditions
 from layoutlab.ir.types import Pointer, Type
+from layoutlab.semantics.execution.buffers import WGMMA_WAITS
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
 
 if TYPE_CHECKING:
     from layoutlab.semantics.execution.interpreter import Run
 
-_PASSING_ON = ("scf.for", "scf.while", "scf.if", "affine.for", "ttg.warp_specialize", "ttng.warp_group_dot_wait")
+_PASSING_ON = ("scf.for", "scf.while", "scf.if", "affine.for", "ttg.warp_specialize", *WGMMA_WAITS)
 _ABSORBING = {"arith.andi": 0, "arith.muli": 0, "arith.ori": -1}
 _MOVING = frozenset(
     f"""{in_dialect("tt", "splat unsplat broadcast expand_dims reshape view trans cat join split")} ttg.convert_layout

@@ -1,4 +1,4 @@
-"""Triton's shared memory. A memdesc is a numpy view of its allocation; 2.x's shared tensors are plain values."""
+"""Triton's shared memory. A memdesc, like a shared tensor of 2.x, is a numpy view of its allocation."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,46 +11,14 @@ from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.ir.syntax.forms import DYNAMIC_ENTRY
+from layoutlab.semantics.execution.buffers import BufferUse, Shuffled, is_buffer
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.memory import Region, region_number
 from layoutlab.semantics.execution.numbers import Array, dtype_of, width
 from layoutlab.semantics.execution.pointers import advanced, atomically, pointee, updated
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.tensors import along_axis
-from layoutlab.semantics.layouts.context import context_of
-
-
-class Shuffled:
-    """A view that strides can't express, such as a transposed buffer that is then reshaped.
-
-    Its elements are those at `positions` of the view `source`, row by row. It has as much of an array's interface as
-    the semantics of buffers use.
-    """
-
-    def __init__(self, source: Array, positions: Array) -> None:
-        self.source, self.positions = source, positions
-        self.shape, self.ndim, self.dtype = positions.shape, positions.ndim, source.dtype
-
-    def copy(self) -> Array:
-        return self.source.reshape(-1)[self.positions]
-
-    def astype(self, dtype: Any) -> Array:
-        return self.copy().astype(dtype)
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        return self.astype(dtype or self.dtype)
-
-    def reshape(self, shape: Sequence[int]) -> "Shuffled":
-        return Shuffled(self.source, self.positions.reshape(shape))
-
-    def transpose(self, order: Sequence[int]) -> "Shuffled":
-        return Shuffled(self.source, self.positions.transpose(order))
-
-    def __getitem__(self, part: Any) -> "Shuffled":
-        return Shuffled(self.source, self.positions[part])
-
-    def __setitem__(self, part: Any, values: Array) -> None:
-        self.source[np.unravel_index(self.positions[part], self.source.shape)] = values
+from layoutlab.semantics.execution.waits import token
 
 
 def fill(buffer: Array, values: Array) -> None:
@@ -78,7 +46,13 @@ def window(
 
 @semantics("ttg.local_alloc ttg.alloc_tensor")
 def allocated(run: Run, op: Operation, source: Array = None) -> Array:
-    type_ = op.results[0].type
+    """As in Triton, it has one place however often it runs. That shows only while earlier work is still using it."""
+    type_, last = op.results[0].type, run.values.get(op.results[0])
+    if run.hazards and run.hazards.is_claimed(last):
+        if source is not None:
+            run.hazards.touch(op, BufferUse(op.results[0], "writes"), last)
+            fill(last, source)
+        return last
     return np.array(run.undefined(type_.shape, type_.element, op) if source is None else source, order="C")
 
 
@@ -94,6 +68,7 @@ def _local_store(run: Run, op: Operation, source: Array, destination: Array) -> 
 
 @semantics("ttg.local_dealloc")
 def _deallocate(run: Run, op: Operation, buffer: Array) -> None:
+    run.notes.undefined = run.notes.undefined or op
     if run.choices.variant:
         buffer[...] = run.undefined(buffer.shape, op.operands[0].type.element, op)
 
@@ -168,13 +143,24 @@ def _fetched(run: Run, op: Operation) -> Array:
     return run.load(op, addresses, element, run.get(op, "mask"), 0 if other is None else other)
 
 
+@semantics("ttg.convert_layout", lanes="whole")
+def _convert(run: Run, op: Operation, source: Array) -> Array:
+    """In Triton 2 this is also how shared memory is read and filled."""
+    return np.array(source) if is_buffer(op.operands[0]) or is_buffer(op.result) else source
+
+
 @semantics("ttg.insert_slice_async")
 def _insert_slice(run: Run, op: Operation, source: Array, destination: Array, index: Array, *_: Array) -> Array:
-    result, axis = np.array(destination), int(op.attrs.get("axis", 0))
-    starts = [int(index) if dim == axis else 0 for dim in range(result.ndim)]
+    """Its result is the same buffer, whatever the IR's values suggest."""
+    buffer, axis = destination if destination.flags.writeable else np.array(destination), int(op.attrs.get("axis", 0))
+    starts = [int(index) if dim == axis else 0 for dim in range(buffer.ndim)]
     tile = np.expand_dims(_fetched(run, op), axis)
-    result[window(op, result.shape, starts, tile.shape)] = tile
-    return result
+    part = buffer[window(op, buffer.shape, starts, tile.shape)]
+    if run.hazards:
+        run.hazards.touch(op, BufferUse(op.operands[1], "writes"), part)
+        part[...] = run.undefined(part.shape, op.result.type.element, op)
+    run.start(op, run.in_flight.copies, partial(fill, part, tile))
+    return buffer
 
 
 def start_writing(run: Run, op: Operation, group: str) -> Array:
@@ -187,27 +173,14 @@ def start_writing(run: Run, op: Operation, group: str) -> Array:
 
 
 @semantics("ttg.async_copy_global_to_local " + amd_names("buffer_load_to_local"))
-def _start_copy(run: Run, op: Operation, *_: Array) -> None:
+def _start_copy(run: Run, op: Operation, *_: Array) -> Array:
     tile, destination = _fetched(run, op), start_writing(run, op, "dest")
     run.start(op, run.in_flight.copies, partial(fill, destination, tile))
+    return token(run)
 
 
 @semantics(amd_names("async_copy_local_to_global"))
-def _start_store(run: Run, op: Operation, source: Array, addresses: Array, mask: Array = None) -> None:
+def _start_store(run: Run, op: Operation, source: Array, addresses: Array, mask: Array = None) -> Array:
     element = op.operands[0].type.element
-    run.start(op, run.in_flight.stores, lambda: run.store(op, addresses, source.copy(), element, mask))
-
-
-@semantics("ttg.async_commit_group")
-def _commit(run: Run, op: Operation, *tokens: Any) -> None:
-    run.in_flight.copies.commit()
-
-
-@semantics("ttg.async_wait " + amd_names("async_wait async_tdm_wait async_tdm_intrinsic_wait"))
-def _wait(run: Run, op: Operation, *tokens: Any) -> Any:
-    """All but the latest `num` groups land. AMD's `num` may count instructions, so there everything does."""
-    if op.name == "ttg.async_wait" and not context_of(op).says_amd:
-        run.in_flight.copies.wait(int(op.attrs.get("num", 0)))
-    else:
-        run.in_flight.copies.finish()
-        run.in_flight.stores.finish()
+    run.start(op, run.in_flight.copies, lambda: run.store(op, addresses, source.copy(), element, mask))
+    return token(run)

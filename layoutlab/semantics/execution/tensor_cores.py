@@ -14,9 +14,10 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.tt import ScaledOperand
 from layoutlab.ir.enums import enum_word
 from layoutlab.ir.types import TOKEN
+from layoutlab.semantics.execution.buffers import is_off
 from layoutlab.semantics.execution.control import given
 from layoutlab.semantics.execution.interpreter import Run
-from layoutlab.semantics.execution.mbarriers import barrier_at, is_off
+from layoutlab.semantics.execution.mbarriers import barrier_at
 from layoutlab.semantics.execution.microscaling import scaled_product
 from layoutlab.semantics.execution.numbers import Array, bits_of, converted, real
 from layoutlab.semantics.execution.registry import semantics
@@ -32,16 +33,16 @@ def _wgmma(run: Run, op: Operation, a: Array, b: Array, c: Array, use_c: Array =
     def product() -> Array:
         return multiply_add(run, a, b, c if use_c else np.zeros_like(c), type_.element)
 
-    if not op.attrs.get("isAsync"):
+    if not op.attrs.get("isAsync") and op.name != "ttng.dot_async":
         queue.wait(0)
         return product()
     result = np.array(run.undefined(type_.shape, type_.element, op))
-    run.start(op, queue, lambda: np.copyto(result, product()))
+    run.start(op, queue, lambda: np.copyto(result, product()), result)
     queue.commit()
     return result
 
 
-@semantics("ttng.warp_group_dot_wait")
+@semantics("ttng.warp_group_dot_wait ttng.dot_wait")
 def _wait_for_wgmmas(run: Run, op: Operation, *values: Any) -> Any:
     run.in_flight.wgmmas.wait(int(op.attrs.get("pendings", 0)))
     return given(op, values)

@@ -1,13 +1,15 @@
 """TMA, which copies between a descriptor's tensor and shared memory, and the other copies that signal an mbarrier."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from layoutlab.ir.core import Operation
+from layoutlab.semantics.execution.buffers import is_off
 from layoutlab.semantics.execution.descriptors import read, tile_of, write
 from layoutlab.semantics.execution.interpreter import Run
-from layoutlab.semantics.execution.mbarriers import barrier_at, is_off
+from layoutlab.semantics.execution.mbarriers import barrier_at
 from layoutlab.semantics.execution.numbers import Array
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.shared import start_writing
@@ -21,7 +23,7 @@ def _deliver(run: Run, op: Operation, values: Array) -> None:
         destination[...] = values
         barrier.signal(op, size=values.nbytes)
 
-    barrier.after(run, land)
+    barrier.after(run, run.claiming(op, land))
 
 
 @semantics("ttng.async_tma_copy_global_to_local ttng.async_tma_gather")
@@ -39,13 +41,21 @@ def _store_to_shared(run: Run, op: Operation, source: Array, *_: Array) -> None:
 def _store(run: Run, op: Operation, *_: Any) -> None:
     """Each is a group of its own."""
     tile, source = tile_of(run, op, op.group("src")[0].type), run.get(op, "src")
-    run.start(op, run.in_flight.stores, lambda: write(run, op, tile, np.asarray(source)))
+
+    def read_buffer() -> None:
+        run.in_flight.writes.add(op, partial(write, run, op, tile, np.array(source)), run.choices.is_late)
+
+    run.start(op, run.in_flight.stores, read_buffer)
     run.in_flight.stores.commit()
 
 
 @semantics("ttng.async_tma_store_wait")
 def _wait_for_stores(run: Run, op: Operation) -> None:
-    run.in_flight.stores.wait(int(op.attrs.get("pendings", 0)))
+    """With `read_only` their buffers are free again, but global memory may not have been written yet."""
+    stores, pending = run.in_flight.stores, int(op.attrs.get("pendings", 0))
+    stores.wait(pending)
+    if "read_only" not in op.attrs:
+        run.in_flight.writes.finish(stores.before_latest(pending))
 
 
 # Cluster launch control. A request may always fail, and here it does: every program does its own work.

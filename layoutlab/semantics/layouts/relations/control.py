@@ -31,7 +31,7 @@ relate(
 relate(("scf.yield", "scf.condition", "affine.yield", "cf.br", "cf.cond_br", *RETURNS), Relation("follows"))
 relate(("ttg.warp_yield", PARTITIONS, "ttg.mask.return"), Relation("follows"))
 relate("ttg.mask", Relation("follows", lambda op: _passed_on(op.body.terminator.operands, op.results)))
-relate("ttng.warp_group_dot_wait", Relation("follows", lambda op: _passed_on(op.operands, op.results)))
+relate("ttng.warp_group_dot_wait ttng.dot_wait", Relation("follows", lambda op: _passed_on(op.operands, op.results)))
 
 
 def _check_call(op: Operation) -> None:

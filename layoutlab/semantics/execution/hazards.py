@@ -1,0 +1,137 @@
+"""Uses that come too soon or too late, whatever the data are.
+
+    %d = ttng.warp_group_dot %a, %b, %c {isAsync = true}      claims %a and %b for reading, and %d for writing
+    ttg.local_store %x, %a                                    a hazard, even if %a holds %x already
+    ttng.warp_group_dot_wait %d {pendings = 0}                the claims end
+
+Only a run in which work finishes late looks for them. It notes each kind once and goes on, since the module that it is
+compared with may have the same hazard.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from layoutlab.ir.core import Operation
+from layoutlab.ir.dialects import CALLS, SELECTS
+from layoutlab.semantics.execution.buffers import (
+    TCGEN05,
+    WGMMA_WAITS,
+    WGMMAS,
+    BufferUse,
+    Shuffled,
+    Verb,
+    allocation_of,
+    buffer_uses,
+    is_off,
+    overlap,
+)
+from layoutlab.semantics.execution.numbers import Array
+from layoutlab.semantics.execution.pending import Effect
+
+if TYPE_CHECKING:
+    from layoutlab.semantics.execution.interpreter import Run
+
+_STILL = {"reads": "reading", "writes": "writing"}
+
+
+def located(op: Operation) -> str:
+    return op.title + (f" on line {op.place.line}" if op.place else "")
+
+
+class _Claim(NamedTuple):
+    op: Operation
+    use: BufferUse
+    view: Array
+
+
+class Hazards:
+    """Of one run. `found` has a sentence for each, by a key that is the same for its like in another module."""
+
+    def __init__(self, found: dict[Hashable, str]) -> None:
+        self.found = found
+        self._uses: dict[Operation, list[BufferUse]] = {}
+        self._claims: dict[Effect, list[_Claim]] = {}
+        self._freed: dict[int, tuple[Operation, Array]] = {}
+        """By the id of the allocation, which is kept so that no other gets it."""
+        self._unfinished: dict[int, Operation] = {}
+        """The wgmmas in flight, by the id of their result."""
+        self._current: list[_Claim] = []
+        self.unfenced_maps: dict[int, Operation] = {}
+        """The descriptors that have been created and that no fence has acquired yet, by their address."""
+
+    def inspect(self, run: Run, op: Operation, operands: Sequence[Any]) -> None:
+        """`op` is about to run."""
+        if self._unfinished:
+            self._inspect_registers(op, operands)
+        if (uses := self._uses.get(op)) is None:
+            uses = self._uses[op] = buffer_uses(op)
+        self._current = []
+        for use in uses if uses and not is_off(run, op) else ():
+            self.touch(op, use, run.value(use.value))
+
+    def touch(self, op: Operation, use: BufferUse, view: Array) -> None:
+        if not isinstance(view, np.ndarray | Shuffled):
+            return
+        if use.verb == "frees":  # Triton itself frees some buffers twice
+            self._freed[id(allocation_of(view))] = op, view
+        elif freed := self._freed.get(id(allocation_of(view))):
+            self.note(op, use.verb, freed[0], f"{use.value} after {located(freed[0])} has freed it")
+        if use.verb != "signals":
+            self._meet_claims(op, use, view)
+            self._current.append(_Claim(op, use, view))
+
+    def claiming(self, op: Operation, effect: Effect, result: Array = None) -> Effect:
+        """`effect`, until which `op` holds the buffers that it has just touched, and the registers of its `result`."""
+
+        def finish() -> None:
+            self._claims.pop(finish, None)
+            self._unfinished.pop(id(result), None)
+            effect()
+
+        self._claims[finish], self._current = self._current, []
+        if result is not None:
+            self._unfinished[id(result)] = op
+        return finish
+
+    def end_program(self) -> None:
+        """A buffer is also freed by its last use, so no work on it may be left."""
+        for op, use, _ in self._all_claims():
+            still = f"it may be {_STILL[use.verb]} {use.value} once that is free"
+            self.found.setdefault((op.name, "unfinished"), f"no wait finishes {located(op)}, so {still}")
+        for state in (self._claims, self._freed, self._unfinished, self.unfenced_maps):
+            state.clear()
+
+    def note(self, op: Operation, verb: Verb, other: Operation, what: str) -> None:
+        self.found.setdefault((op.name, verb, other.name), f"{located(op)} {verb} {what}")
+
+    def is_claimed(self, buffer: Array) -> bool:
+        return any(allocation_of(claim.view) is buffer for claim in self._all_claims())
+
+    def _all_claims(self) -> Iterator[_Claim]:
+        return chain.from_iterable(self._claims.values())
+
+    def _meet_claims(self, op: Operation, use: BufferUse, view: Array) -> None:
+        for other, held, claimed in self._all_claims():
+            both_read, in_order = use.verb == held.verb == "reads", op.name in TCGEN05 and other.name in TCGEN05
+            if not both_read and not in_order and overlap(view, claimed):
+                self._note_claim(op, use, other, held.verb)
+
+    def _inspect_registers(self, op: Operation, operands: Sequence[Any]) -> None:
+        for at, held in enumerate(operands):
+            if (wgmma := self._unfinished.get(id(held))) and not _passes_on(op, at):
+                self._note_claim(op, BufferUse(op.operands[at], "reads"), wgmma, "writes")
+
+    def _note_claim(self, op: Operation, use: BufferUse, other: Operation, verb: Verb) -> None:
+        self.note(op, use.verb, other, f"{use.value} while {located(other)} may still be {_STILL[verb]} it")
+
+
+def _passes_on(op: Operation, at: int) -> bool:
+    """Whether it leaves the registers of this operand alone. Each wgmma may add to the one before it."""
+    if op.name.startswith(("scf.", "affine.")) or op.name in (*CALLS, *SELECTS, *WGMMA_WAITS):
+        return True
+    return (op.name in WGMMAS and at == 2) or bool(op.results and not any(result.used_by for result in op.results))
