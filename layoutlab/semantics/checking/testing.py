@@ -20,7 +20,7 @@ from layoutlab.semantics.checking.comparison import Difference, Runner, first_di
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
-from layoutlab.semantics.checking.synchronization import Barriers, new_hazard
+from layoutlab.semantics.checking.synchronization import LATE, Barriers, new_hazard
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
 from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
 from layoutlab.semantics.execution.interpreter import Observer, StepLimit
@@ -145,7 +145,7 @@ class Trial:
 
     def _observe(self, launch: Launch, side: int, observer: Observer) -> None:
         function = (self.before, self.after)[side].function
-        outcome_of(function, launch, Choices(), self.options.max_steps, {}, self.by_lane, lambda _: None, observer)
+        outcome_of(function, launch, LATE, self.options.max_steps, {}, self.by_lane, lambda _: None, observer)
 
     def _try(self, launch: Launch) -> Verdict | None:
         """A difference in chosen programs is looked for again in the whole grid, unless that is too large to run."""

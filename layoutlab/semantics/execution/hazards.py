@@ -18,6 +18,8 @@ import numpy as np
 
 from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects import CALLS, SELECTS
+from layoutlab.ir.flow import is_loop
+from layoutlab.notations.triton import Space, space_of
 from layoutlab.semantics.execution.buffers import (
     TCGEN05,
     WGMMA_WAITS,
@@ -36,6 +38,7 @@ from layoutlab.semantics.execution.pending import Effect
 if TYPE_CHECKING:
     from layoutlab.semantics.execution.interpreter import Run
 
+_TAKING_SHARED_MEMORY = ("ttg.local_alloc", "ttg.alloc_tensor", "ttg.convert_layout")
 _STILL = {"reads": "reading", "writes": "writing"}
 
 
@@ -60,6 +63,8 @@ class Hazards:
         """By the id of the allocation, which is kept so that no other gets it."""
         self._unfinished: dict[int, Operation] = {}
         """The wgmmas in flight, by the id of their result."""
+        self._maybe_dead: dict[int, tuple[Operation, _Claim]] = {}
+        """By their id, the claimed allocations that have not been named since an operation took shared memory."""
         self._current: list[_Claim] = []
         self.unfenced_maps: dict[int, Operation] = {}
         """The descriptors that have been created and that no fence has acquired yet, by their address."""
@@ -70,6 +75,8 @@ class Hazards:
             self._inspect_registers(op, operands)
         if (uses := self._uses.get(op)) is None:
             uses = self._uses[op] = buffer_uses(op)
+        if self._claims or self._maybe_dead:
+            self._follow_lifetimes(op, operands)
         self._current = []
         for use in uses if uses and not is_off(run, op) else ():
             self.touch(op, use, run.value(use.value))
@@ -103,7 +110,12 @@ class Hazards:
         for op, use, _ in self._all_claims():
             still = f"it may be {_STILL[use.verb]} {use.value} once that is free"
             self.found.setdefault((op.name, "unfinished"), f"no wait finishes {located(op)}, so {still}")
-        for state in (self._claims, self._freed, self._unfinished, self.unfenced_maps):
+        for taker, (op, use, _) in self._maybe_dead.values():
+            still = f"{located(op)} may still be {_STILL[use.verb]} it"
+            self.note(
+                taker, "writes", op, f"shared memory that may be that of {use.value}, past its last use, while {still}"
+            )
+        for state in (self._claims, self._freed, self._unfinished, self._maybe_dead, self.unfenced_maps):
             state.clear()
 
     def note(self, op: Operation, verb: Verb, other: Operation, what: str) -> None:
@@ -114,6 +126,16 @@ class Hazards:
 
     def _all_claims(self) -> Iterator[_Claim]:
         return chain.from_iterable(self._claims.values())
+
+    def _follow_lifetimes(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Triton gives a buffer's memory to others after its last use. The end of the run shows which that was."""
+        if op.name in _TAKING_SHARED_MEMORY and not any(map(_may_come_back, op.ancestors)):
+            for claim in self._all_claims():
+                if space_of(claim.use.value) is Space.SHARED:
+                    self._maybe_dead.setdefault(id(allocation_of(claim.view)), (op, claim))
+        for held in operands if self._maybe_dead else ():
+            if isinstance(held, np.ndarray | Shuffled):
+                self._maybe_dead.pop(id(allocation_of(held)), None)
 
     def _meet_claims(self, op: Operation, use: BufferUse, view: Array) -> None:
         for other, held, claimed in self._all_claims():
@@ -128,6 +150,11 @@ class Hazards:
 
     def _note_claim(self, op: Operation, use: BufferUse, other: Operation, verb: Verb) -> None:
         self.note(op, use.verb, other, f"{use.value} while {located(other)} may still be {_STILL[verb]} it")
+
+
+def _may_come_back(outer: Operation) -> bool:
+    """Whether the buffers from outside it are kept throughout, for the next iteration or for other partitions."""
+    return is_loop(outer) or outer.name == "ttg.warp_specialize"
 
 
 def _passes_on(op: Operation, at: int) -> bool:

@@ -10,6 +10,7 @@ A program runs as one thread, so values alone don't show that. Three things do:
 The last two take a run of their own, which is made only if barriers or the accesses around them have changed.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
 from layoutlab.ir.core import Operation
@@ -29,15 +30,15 @@ from layoutlab.semantics.execution.memory import region_number
 from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 
+LATE = Choices(VARIANTS[0])
 _NO_REPLAY = "`execute` runs a program as one thread and finishes its work at once, so it won't show this"
 
 
 def new_hazard(before: Runner, after: Runner) -> str | None:
     """Only a run that leaves something open can have any."""
-    late = Choices(VARIANTS[0])
-    hazards = after(late).notes.hazards if after(Choices()).notes.undefined else {}
+    hazards = after(LATE).notes.hazards if after(Choices()).notes.undefined else {}
     for key, sentence in hazards.items():
-        if key not in before(late).notes.hazards:
+        if key not in before(LATE).notes.hazards:
             return f"{sentence}; {_NO_REPLAY}"
     return None
 
@@ -53,6 +54,12 @@ def _skeleton(checked: CheckedModule, function: Operation) -> list[Hashable]:
     return found
 
 
+def _lacks_invalidation(before: Operation, after: Operation) -> bool:
+    old, new = (Counter(op.name for op in reachable(function)) for function in (before, after))
+    lacking = [counts["ttng.init_barrier"] - counts["ttng.inval_barrier"] for counts in (old, new)]
+    return new["ttng.inval_barrier"] < old["ttng.inval_barrier"] and lacking[1] > lacking[0]
+
+
 class Barriers:
     """Of two functions, over the launches of one trial."""
 
@@ -63,6 +70,7 @@ class Barriers:
         self._within_threads: set[str] = set()
         """The spaces in which an order was lost between accesses of one thread."""
         self._has_atomics = any("atomic" in op.name for op in reachable(before[1]))
+        self._lacks_invalidation = _lacks_invalidation(before[1], after[1])
 
     def race(self, before: Runner, after: Runner, observe: Callable[[int, Log], object]) -> str | None:
         """One that the launch shows for certain. `observe` runs it again, on the first (0) or second (1) function."""
@@ -94,13 +102,19 @@ class Barriers:
         """Why the functions can't be said to agree, though no run has shown a race."""
         if self._possible_race:
             return f"in the second module {self._possible_race}"
-        is_harmless = bool(self._within_threads) and not self._has_atomics
-        for one in self._missing.values():
-            if not (is_harmless and one.promise in (*SPACES, THREADS)):
+        if self._lacks_invalidation:
+            return "a ttng.inval_barrier is gone, and runs cannot show what its memory is then used for"
+        for one in sorted(self._missing.values(), key=lambda one: one.promise in SPACES):
+            if not self._is_harmless(one.promise):
                 how = "is gone" if one.is_rarer else "has moved"
-                weaker = f" for {one.promise}" if one.promise in SPACES else ""
-                return f"a {one.op.spelt_name} {how}{weaker}{_line(one.op)}, and runs cannot show what then races"
+                how = f"no longer orders {one.promise} there" if one.promise in SPACES else how
+                return f"a {one.op.spelt_name} {how}{_line(one.op)}, and runs cannot show what then races"
         return None
+
+    def _is_harmless(self, promise: str) -> bool:
+        """Whether the runs have shown what it ordered. Around an atomic, that may be other programs' accesses."""
+        is_shown = any(promise == THREADS or promise.startswith(space) for space in self._within_threads)
+        return is_shown and promise in (*SPACES, THREADS) and not self._has_atomics
 
 
 def _is_doubtful(one: Missing) -> bool:

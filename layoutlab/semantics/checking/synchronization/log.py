@@ -1,5 +1,6 @@
 """The accesses of one run, and the barriers and fences between them, for each group of warps in its own order."""
 
+from collections import deque
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from layoutlab.semantics.execution.memory import region_number
 from layoutlab.semantics.execution.numbers import Array
 from layoutlab.semantics.execution.pending import InFlight
 
+_COPIES = ("async_copy_global_to_local", "buffer_load_to_local")
 _MEMREF_ALLOCATIONS = ("memref.alloc", "memref.alloca", "memref.get_global")
 
 
@@ -63,6 +65,8 @@ class Strand:
 
     program: tuple[int, int, int]
     events: list[Access | Barrier] = field(default_factory=list)
+    landing: deque[tuple[int, Access]] = field(default_factory=deque)
+    """The writes of the copies in flight, each with its number in their queue. They become events as they land."""
 
 
 WAITS = Buffer("local", "waits")
@@ -70,7 +74,7 @@ WAITS = Buffer("local", "waits")
 
 
 class Log:
-    """An observer of a run. `written` has the numbers of the arguments' regions that either module writes."""
+    """Observes a run whose work finishes late. `written` numbers the regions that either module writes."""
 
     def __init__(self, written: Collection[int]) -> None:
         self._written = written
@@ -83,7 +87,13 @@ class Log:
         return list(self._strands.values())
 
     def _add(self, run: Run, event: Access | Barrier) -> None:
-        self._strands.setdefault(run.in_flight, Strand(run.program)).events.append(event)
+        strand = self._strands.setdefault(run.in_flight, Strand(run.program))
+        while strand.landing and strand.landing[0][0] <= run.in_flight.copies.finished:
+            strand.events.append(strand.landing.popleft()[1])
+        if isinstance(event, Access) and event.is_of_memdesc and event.op.name.endswith(_COPIES):
+            strand.landing.append((run.in_flight.copies.started, event))
+            event = Access(event.op, "starts", event.buffer)
+        strand.events.append(event)
 
     def accessed(self, run: Run, op: Operation, verb: str, flat: Array, shape: tuple[int, ...], mask: Array) -> None:
         if op.name == "ttg.local_atomic_scatter_rmw":  # it only borrows global memory

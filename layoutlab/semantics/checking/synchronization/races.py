@@ -78,7 +78,7 @@ class _Allocation:
         needed = (promise_for(self._space, False), promise_for(self._space, True), PROXY)
         self._epochs = {promise: np.array([made[promise] for made in self.made]) for promise in needed}
         self._is_atomic = np.array([access.verb == "updates" for access in self.history])
-        self._needs_fence = np.array([_is_generic(access) for access in self.history])
+        self._needs_fence = np.array([one.is_of_memdesc and not is_asynchronous_proxy(one.op) for one in self.history])
         reads, writes = _Latest(len(self._cells)), _Latest(len(self._cells))
         for at, access in enumerate(self.history):
             cells, threads = self._distinct(access)
@@ -120,11 +120,6 @@ class _Allocation:
             states = np.where(self._epochs[PROXY][firsts[own]] < self._epochs[PROXY][at], ORDERED, RACING)
             pairs = Pairs(self.history, second, self._cells[cells[own]], firsts[own], named, states)
             yield kind._replace(needs_fence=True), pairs
-
-
-def _is_generic(access: Access) -> bool:
-    """Whether threads make it themselves, at once. Triton puts no fence after the wait for a `cp.async`."""
-    return access.is_of_memdesc and not is_asynchronous_proxy(access.op) and "async" not in access.op.name
 
 
 def _all_pairs(strands: Sequence[Strand]) -> dict[Kind, list[Pairs]]:
