@@ -1,4 +1,4 @@
-"""affine: maps applied to values, loops, conditions, loads and stores.
+"""affine: maps applied to values, indices in a mixed radix, loops, conditions, loads and stores.
 
 `affine.load %a[%i + 1, symbol(%n)]` has the operands %a, %i and %n, and the `map` `(d0)[s0] -> (d0 + 1, s0)`.
 """
@@ -25,6 +25,7 @@ from layoutlab.ir.syntax.custom import (
     write_body,
     write_branches,
 )
+from layoutlab.ir.syntax.forms import DYNAMIC_ENTRY
 from layoutlab.ir.text.affine_reader import read_affine_map
 from layoutlab.ir.text.cursor import Cursor
 from layoutlab.ir.type_checks import attribute, branches_yield, need, passes_on, types_of, yields
@@ -97,6 +98,27 @@ declare(
     "values* -> 1",
     Custom(_read_apply, _write_apply, lambda op: isinstance(op.attrs.get("map"), AffineMap)),
 )
+
+
+_BASIS = "@static_basis:mixed:basis attrs"
+_LINEARIZE = f"(? disjoint @disjoint:unit ?) _[ $indices ] by {_BASIS} : T:result"
+
+
+def static_basis(op: Operation) -> tuple[int, ...]:
+    """Up to LLVM 19 there was no such attribute, as every size was an operand."""
+    if "static_basis" in op.attrs:
+        return attribute(op, "static_basis", tuple)
+    return (DYNAMIC_ENTRY,) * len(op.group("basis"))
+
+
+@declare("affine.delinearize_index", "index basis* -> *", f"$index into {_BASIS} : L:result")
+@declare("affine.linearize_index", "indices* basis* -> 1", _LINEARIZE)
+def _mixed_radix(op: Operation) -> None:
+    """The size of the outermost digit may be left out of the basis."""
+    sizes = static_basis(op)
+    digits = op.results if op.name == "affine.delinearize_index" else op.group("indices")
+    need(op, bool(digits) and len(digits) - len(sizes) in (0, 1), "a size in its basis for each index but the first")
+    passes_on(op, op.group("basis"), [INDEX] * sizes.count(DYNAMIC_ENTRY), "open entries of its basis")
 
 
 def _read_bound(parser: Parser, keyword: str) -> tuple[Any, list[Value]]:

@@ -9,7 +9,7 @@
 | `~group` | `[%token]` or `[]`, on an operation that gives a token; `data` is then the group of its other results |
 | `&a:b` | `, %a0[%b0], %a1[%b1]`: two groups in pairs |
 | `@key`, `@key:kind` | an attribute written in place; see `_KINDS` |
-| `@key:mixed:group` | `[%a, 4]`: the constants in `key`, the values in `group` |
+| `@key:mixed:group` | `[%a, 4]`: the constants in `key`, the values in `group`; a basis is `(%a, 4)` |
 | `attrs` | the dictionary of all other attributes |
 | `traits` | a dictionary of its own for a contraction's maps, iterators and kind |
 | `T:a+b` | one type, shared by those groups; `result` is a group too |
@@ -114,6 +114,10 @@ def _angled(parser: Parser, name: str) -> DialectAttr:
     return DialectAttr(name, text=parser.verbatim())
 
 
+def _brackets(key: str) -> str:
+    return "()" if key == "static_basis" else "[]"
+
+
 def _word(parser: Parser) -> Keyword:
     if not parser.at_word or parser.token == "loc":
         raise parser.unexpected("a keyword")
@@ -202,7 +206,7 @@ class Form:
         if kind != "mixed":
             draft.attrs[key] = _KINDS[kind][0](parser, draft.name, key)
             return
-        entries = parser.enclosed("[", lambda: parser.use() if parser.at_value else parser.integer())
+        entries = parser.enclosed(_brackets(key)[0], lambda: parser.use() if parser.at_value else parser.integer())
         draft.groups[group] = [entry for entry in entries if isinstance(entry, Value)]
         draft.attrs[key] = Array([DYNAMIC_ENTRY if isinstance(entry, Value) else entry for entry in entries])
 
@@ -275,7 +279,7 @@ class Form:
                 return _KINDS[kind][1](printer, op.name, key, op.attrs[key])
             dynamic = iter(op.group(group))
             entries = [printer.value(next(dynamic)) if at == DYNAMIC_ENTRY else str(int(at)) for at in op.attrs[key]]
-            return f"[{', '.join(entries)}]"
+            return ", ".join(entries).join(_brackets(key))
         if word == "traits":
             return printer.dictionary({key: rest.pop(key) for key in _TRAITS if key in rest})
         if word == "attrs":

@@ -1,4 +1,4 @@
-"""memref, and the loads and stores of affine and vector. A memref is an address with sizes and strides."""
+"""memref, flat indices, and affine's and vector's loads and stores. A memref is an address with sizes and strides."""
 
 import math
 from collections.abc import Sequence
@@ -9,15 +9,18 @@ import numpy as np
 from layoutlab.algebra.shapes import shape_text
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.affine import AffineMap
-from layoutlab.ir.attributes import Strided
+from layoutlab.ir.attributes import UNIT, Strided
 from layoutlab.ir.core import Operation
+from layoutlab.ir.dialects.affine import static_basis
+from layoutlab.ir.syntax.forms import DYNAMIC_ENTRY
 from layoutlab.ir.types import DYNAMIC, Type
 from layoutlab.ir.vectors import is_shared
-from layoutlab.semantics.execution.control import mapped
+from layoutlab.semantics.execution.control import given, mapped
 from layoutlab.semantics.execution.interpreter import MAX_ELEMENTS, Run
 from layoutlab.semantics.execution.memory import Region, region_number
 from layoutlab.semantics.execution.numbers import Array
 from layoutlab.semantics.execution.pointers import advanced
+from layoutlab.semantics.execution.poison import poisoned
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.shared import mixed, window
 
@@ -234,3 +237,32 @@ def _transfer_write(run: Run, op: Operation, value: Array, target: Any, *_: Arra
 @semantics("tensor.empty")
 def _empty(run: Run, op: Operation, *sizes: Array) -> Array:
     return run.undefined(_sizes(op.result.type, sizes), op.result.type.element, op)
+
+
+def _basis(run: Run, op: Operation) -> list[int]:
+    values = iter(run.all(op, "basis"))
+    sizes = [int(next(values) if size == DYNAMIC_ENTRY else size) for size in static_basis(op)]
+    if min(sizes, default=1) <= 0:
+        raise Error(f"{op.title} needs positive sizes, not {sizes}", op.place)
+    return sizes
+
+
+@semantics("affine.delinearize_index")
+def _delinearize(run: Run, op: Operation, index: Array, *_: Array) -> Any:
+    """The outermost index takes all that is left, whatever its size."""
+    rest, indices = int(index), list[int]()
+    for size in _basis(run, op)[::-1][: len(op.results) - 1]:
+        rest, digit = divmod(rest, size)
+        indices.insert(0, digit)
+    return given(op, [np.int64(digit) for digit in (rest, *indices)])
+
+
+@semantics("affine.linearize_index")
+def _linearize(run: Run, op: Operation, *_: Array) -> Any:
+    """`disjoint` promises that each index is below its size."""
+    indices, sizes = [int(index) for index in run.all(op, "indices")], _basis(run, op)
+    strides = row_major([1, *sizes][-len(indices) :])
+    flat = sum(index * stride for index, stride in zip(indices, strides, strict=True))
+    outside = any(not 0 <= index < size for index, size in zip(indices[::-1], sizes[::-1], strict=False))
+    broken = outside and op.attrs.get("disjoint") is UNIT
+    return poisoned(run, op, np.bool_(broken), np.uint64(flat % 2**64).astype(np.int64), "has an index past its size")
