@@ -1,0 +1,56 @@
+"""The checker against what releases of Triton and LLVM really get wrong."""
+
+import numpy as np
+import pytest
+
+import layoutlab as ll
+from tests.semantics.checking.miscompiles.table import recorded, verdict
+
+TRITON = """pooled_gates centre_scores area_under_peaks channel_sums window_sums decayed_history ragged_sums
+product_and_cursor doubled_if_wanted prefix_in_place zero_point_product adapted_product damped_taps""".split()  # noqa: SIM905
+LLVM = """ring_slot carry_of_flag phase sum_of_halvings first_page decayed top_bits_are_low chained_rows chunks_between
+sum_of_offsets clear_and_mark pascal first_block""".split()  # noqa: SIM905
+MISSED = {"centre_scores", "channel_sums", "decayed_history", "product_and_cursor", "ring_slot", "first_page"}
+
+
+def test_each_record_is_tested():
+    assert list(recorded()) == TRITON + LLVM
+
+
+@pytest.mark.parametrize("name", TRITON + LLVM)
+def test_a_miscompile_differs_and_its_fix_agrees(name):
+    record = recorded()[name]
+    said = verdict(record)
+    assert said.status != "proved" if name in MISSED else said.status == "differs", said
+    if record["fixed"]:
+        assert verdict(record["fixed"]).agrees
+
+
+@pytest.mark.parametrize("name", TRITON + LLVM)
+def test_each_was_confirmed_without_the_checker(name):
+    record = recorded()[name]
+    if record["confirmed"] == "not run":
+        assert "ran" not in record and "cuda:100" in record["after"]
+        return
+    ran = record["ran"]
+    if name in TRITON:
+        assert ran["before"] == 0 and (ran["after"] == "illegal address" or ran["after"] > 0)
+    assert ran["after"] != ran["before"]
+    assert not record["fixed"] or ran["fixed"] == ran["before"]
+
+
+@pytest.mark.parametrize("name", LLVM)
+def test_execution_gives_what_mlir_runner_printed(name):
+    record = recorded()[name]
+    undefined_after = name in ("decayed", "sum_of_offsets")  # a shift too far, and a negative step
+    for side in ["before"] if undefined_after else ["before", "after"]:
+        module = ll.parse(record[side])
+        parameters = module.find("func.func")[0].body.args
+        args = [
+            np.array(arg, np.int32).reshape(parameter.type.shape) if isinstance(arg, list) else arg
+            for arg, parameter in zip(record["args"], parameters, strict=True)
+        ]
+        results = ll.execute(module, args)
+        got = [*results, *(number for arg in args if isinstance(arg, np.ndarray) for number in arg.flat)]
+        printed = [number - 2**64 * (number >= 2**63) for number in record["ran"][side]]  # an index prints unsigned
+        assert got == printed
