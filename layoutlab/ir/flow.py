@@ -19,6 +19,7 @@ from layoutlab.ir.dialects import CALLS, RETURNS
 from layoutlab.ir.dialects.func import declaration_for
 from layoutlab.ir.effects import effect
 from layoutlab.ir.match import definer, is_a
+from layoutlab.ir.types import Pointer
 
 Owner = Operation | Block
 
@@ -131,6 +132,20 @@ def phi_of(value: Value) -> Phi | None:
     if op and op.name == "ttg.warp_specialize.partitions" and any(value in region[0].args for region in op.regions):
         op = op.parent
     return _phi_at(op, value.owner, value.index, sent=False) if op and value.owner else None
+
+
+def pointer_roots(pointer: Value) -> list[Value]:
+    """The pointers that one is computed from: arguments, and those that are loaded or made from a number."""
+    found, seen, pending = [], {pointer}, [pointer]
+    while pending:
+        value = pending.pop()
+        phi, op = phi_of(value), value.producer
+        operands = op.operands if op and op.name != "tt.load" else ()
+        sources = phi.incoming if phi else [one for one in operands if isinstance(one.type.element, Pointer)]
+        found += [] if sources else [value]
+        pending += [source for source in sources if source not in seen]
+        seen.update(sources)
+    return found
 
 
 def phi_fed_by(use: Use) -> Phi | None:

@@ -31,9 +31,10 @@ from layoutlab.ir.locations import Location
 from layoutlab.ir.match import behind, is_a, made_by
 from layoutlab.ir.types import Descriptor, Function, Pointer, Shaped, Type, is_tensor
 from layoutlab.notations.triton import Space, space_of
+from layoutlab.semantics.checking.claims import HARMLESS
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.layouts.relations import relation_of
-from layoutlab.semantics.layouts.verifier import LAYOUT_DIALECTS, is_laid_out
+from layoutlab.semantics.layouts.verifier import is_laid_out
 
 MOVES = ("ttg.convert_layout", CAST)
 _IN_SEQUENCE = ("memref.alloc", "memref.alloca", "ttg.local_alloc", "ttg.alloc_tensor", "scf.while")
@@ -188,7 +189,7 @@ class Numbering:
         attrs = frozenset(
             (key, self._attribute(value, keep))
             for key, value in op.attrs.items()
-            if not (op.name == "builtin.module" and key.startswith(LAYOUT_DIALECTS))
+            if not (op.name == "builtin.module" and key in HARMLESS)
         )
         words = op.syntax if isinstance(op.syntax, tuple) else ()
         text = words and tuple(part for part in words if not isinstance(part, Location) and part != " ")
@@ -234,6 +235,8 @@ class Numbering:
         return numbers[value] if value in numbers else self._number(value)
 
     def only_moves(self, op: Operation) -> bool:
+        if op.attrs and not op.attrs.keys() <= HARMLESS:
+            return False
         if op.name == "ttg.local_alloc":
             return op.signature is not None and _is_staged(op.result)
         if op.name == "ttg.local_load":

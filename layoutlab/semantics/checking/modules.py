@@ -14,6 +14,7 @@ from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
 from layoutlab.semantics.checking.nested_loops import shortened, turns
 from layoutlab.semantics.checking.testing import Options, Side, Trial
+from layoutlab.semantics.checking.unobserved import unobserved_change
 from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest, with_scope_of
 from layoutlab.semantics.execution.arguments import find_function, name_of
 from layoutlab.semantics.execution.assembly import assembly_in
@@ -42,6 +43,9 @@ def compare_modules(
         raise Error("outside=True looks for inputs that break a condition, so it needs assumes=")
     verdict = _ignoring_layouts(before, after, assumes, options, progress)
     doubt = _unchecked_change(before, after)
+    if verdict.agrees and not doubt and before.numbers[before.module.op] != after.numbers[after.module.op]:
+        change = unobserved_change(before, after, _pairs(before, after, options.function), options.function is None)
+        doubt = change and f"{change}, and no run can show what that does"
     return Verdict("unknown", doubt) if doubt and verdict.agrees else verdict
 
 

@@ -51,6 +51,7 @@ UNSIGNED: dict[str, Binary] = {
 DIVISIONS = frozenset(f"arith.{name}" for name in (*SIGNED, *UNSIGNED) if "div" in name or "rem" in name)
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 _FLAGS = {"isExact": "exact", "nonNeg": "nneg"}
+FLAG_ATTRIBUTES = ("overflowFlags", *_FLAGS)
 
 
 def integer_operation(name: str, a: Array, b: Array, element: Type) -> Array:

@@ -20,14 +20,14 @@ from layoutlab.semantics.layouts.encoding_rules import check_descriptor, check_e
 from layoutlab.semantics.layouts.relation import Relation, shaped
 from layoutlab.semantics.layouts.relations import relation_of
 
-LAYOUT_DIALECTS = ("ttg.", "ttng.", "amdg.", "amdgpu.")
+_LAYOUT_DIALECTS = ("ttg.", "ttng.", "amdg.", "amdgpu.")
 _CONVERT = "ttg.convert_layout"
 
 
 def is_laid_out(type_: Type) -> bool:
     """Whether it is a tensor or memdesc with one of Triton's encodings."""
     encoding = type_.encoding
-    is_tritons = isinstance(encoding, DialectAttr) and encoding.name.startswith(LAYOUT_DIALECTS)
+    is_tritons = isinstance(encoding, DialectAttr) and encoding.name.startswith(_LAYOUT_DIALECTS)
     return is_tritons and isinstance(type_, Shaped) and type_.kind != "memref"
 
 

@@ -16,7 +16,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from layoutlab.ir.core import Operation, Value
-from layoutlab.ir.flow import phi_of
+from layoutlab.ir.flow import pointer_roots
 from layoutlab.ir.types import Pointer
 from layoutlab.notations.triton.tile import Bases
 from layoutlab.passes.triton.choose_layouts.barriers import is_barrier, may_wait
@@ -109,19 +109,5 @@ def racing_accesses(function: Operation) -> dict[Operation, Value]:
 
 def _roots(pointer: Value, function: Operation) -> list[Value]:
     """The arguments that a pointer may come from. One that was loaded, or made from a number, may be any of them."""
-    arguments = [arg for arg in function.body.args if _points(arg)]
-    found, seen = [], {pointer: None}
-    pending = [pointer]
-    while pending:
-        value = pending.pop()
-        phi, op = phi_of(value), value.producer
-        sources = phi.incoming if phi else list(filter(_points, op.operands)) if op and op.name != "tt.load" else []
-        if not sources:
-            found += [value] if value in function.body.args else [value, *arguments]
-        pending += [source for source in sources if source not in seen]
-        seen.update(dict.fromkeys(sources))
-    return found
-
-
-def _points(value: Value) -> bool:
-    return isinstance(value.type.element, Pointer)
+    arguments = [arg for arg in function.body.args if isinstance(arg.type.element, Pointer)]
+    return [one for root in pointer_roots(pointer) for one in ([root] if root in arguments else [root, *arguments])]

@@ -4,6 +4,7 @@ A value that comes round a loop is first taken to be as good as it starts, and i
 worse. Every property is a power of two that only falls, so that ends soon.
 """
 
+from collections.abc import Container
 from heapq import heappop, heappush
 
 from layoutlab.ir.attributes import Dense
@@ -23,11 +24,11 @@ class AxisAnalysis:
 
     Layouts play no part, so an analysis stays valid while a pass changes only those. `sources` has, for each value
     that control flow passes on, the values that it may be. Where the strict analysis knows less, `overlooked` has
-    what Triton claims, and why that is too much.
+    what Triton claims, and why that is too much. The hints on the values in `unhinted` are not believed.
     """
 
-    def __init__(self, module: Module, *, strict: bool = False) -> None:
-        self.strict = strict
+    def __init__(self, module: Module, *, strict: bool = False, unhinted: Container[Value] = ()) -> None:
+        self.strict, self._unhinted = strict, unhinted
         self.sources = {value: phi.incoming for phi in all_phis(module.op) for value in phi.values if _follows(value)}
         self.overlooked: dict[Value, tuple[Axes, str]] = {}
         self._known: dict[Value, Axes] = {}
@@ -92,7 +93,7 @@ class AxisAnalysis:
 
     def _hinted(self, value: Value, axes: Axes) -> Axes:
         """A hint replaces what was derived, even where that was more."""
-        if not (stated := hints(value)):
+        if not (stated := hints(value)) or value in self._unhinted:
             return axes
         columns = zip(HINTS, (axes.contiguity, axes.divisibility, axes.constancy), strict=True)
         runs, divisors, repeats = (stated.get(key, derived) for key, derived in columns)
