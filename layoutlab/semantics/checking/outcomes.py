@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from layoutlab.ir.core import Operation
+from layoutlab.ir.flow import reachable
 from layoutlab.ir.types import Descriptor, Pointer, Type
 from layoutlab.semantics.checking.launches import Launch
 from layoutlab.semantics.execution.arguments import Binder, exported
 from layoutlab.semantics.execution.descriptors import TensorMap
 from layoutlab.semantics.execution.interpreter import WARP, Lanes, Notes, Observer, Run
+from layoutlab.semantics.execution.journal import MAX_ADDRESSES, AssertionFails, Journal, is_ordered
 from layoutlab.semantics.execution.memory import GeneratedRegion, Memory, Region, region_number
 from layoutlab.semantics.execution.memrefs import MemRef
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
@@ -75,7 +77,11 @@ class Outcome:
     def size(self) -> int:
         """About how many bytes it holds."""
         returned = sum(output.values.nbytes for output in self.outputs if isinstance(output, Returned))
-        return returned + 2 * sum(len(region.data) for region in self.memory.regions.values())
+        return (
+            returned
+            + 8 * min(self.notes.journal.kept, MAX_ADDRESSES)
+            + 2 * sum(len(region.data) for region in self.memory.regions.values())
+        )
 
 
 def outcome_of(
@@ -95,8 +101,12 @@ def outcome_of(
     run = Run(binder.memory, launch.grid, max_steps, choices)
     run.watchers, run.invents_assembly, run.gives_out_poison = watchers, True, True
     run.observer = observer
+    run.notes.journal = Journal(True, choices == Choices() and any(map(is_ordered, reachable(function))))
     try:
         results = run.launch(function, arguments, launch.programs)
+    except AssertionFails as failure:
+        failure.outcome = Outcome(stored, run.notes, arguments, run.memory)
+        raise
     finally:
         spend(run.notes.steps)
     returned, types = [], function.attrs["function_type"].results

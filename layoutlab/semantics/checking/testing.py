@@ -17,13 +17,18 @@ from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.boundary_values import boundaries, long_axes
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
+from layoutlab.semantics.checking.conditions import at_stated_limits
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
 from layoutlab.semantics.checking.launches import Launch, Launches
+from layoutlab.semantics.checking.messages import changed_failure, changed_prints, with_printed_values
+from layoutlab.semantics.checking.ordering import changed_order
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
+from layoutlab.semantics.checking.pointer_ranges import beyond_range
 from layoutlab.semantics.checking.synchronization import LATE, Barriers, new_hazard
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
 from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
 from layoutlab.semantics.execution.interpreter import Observer, StepLimit
+from layoutlab.semantics.execution.journal import AssertionFails
 from layoutlab.semantics.execution.memory import Memory
 from layoutlab.semantics.execution.numbers import epsilon, is_float
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
@@ -75,6 +80,7 @@ class Trial:
         self.useless: Counter[str] = Counter()
         self.steps = self.elements = self.compared = 0
         self.overreach: Verdict | None = None
+        self.reordered: str | None = None
 
     def verdict(self, progress: Callable[[int, int], None], share: int = 1) -> Verdict:
         """One of `share` trials of the same rewrite makes that share of the runs."""
@@ -85,6 +91,8 @@ class Trial:
                 if differs := self._try(launch):
                     return differs
                 self.useful.append(launch)
+        if self.reordered and not self.overreach:
+            return Verdict("unknown", f"{self.reordered}, and no run can show what that does")
         return self.overreach or self._agreed()  # a wrong value says more than an overreach
 
     def _at_random(self, progress: Callable[[int, int], None], share: int) -> Verdict | None:
@@ -171,7 +179,15 @@ class Trial:
                 raise _Useless(f"the first module fails on the inputs tried: {sentence(error)}") from None
 
         after = cache(partial(self._run, self.after, launch))
-        plain = before(Choices())
+        try:
+            plain = before(Choices())
+        except _Useless as useless:
+            failure, again = useless.__context__, partial(self._run, self.before, launch)
+            if isinstance(failure, AssertionFails) and (reason := changed_failure(failure, again, after)):
+                return self._differs(reason, launch, [failure.outcome])
+            raise
+        if name := beyond_range(self.before.function, plain):
+            raise _Useless(f"the first module goes outside the tt.pointer_range of {name} on the inputs tried")
         if plain.notes.undefined:  # only such a run fails on undefined behaviour
             before(Choices(VARIANTS[0]))
         if self.options.outside and not self.watch.broken:
@@ -184,10 +200,11 @@ class Trial:
             reason = None if self.overreach else overreach(plain, after(Choices()))
             if reason and all(overreach(before(Choices(variant)), after(Choices())) for variant in VARIANTS):
                 self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
+            self.reordered = self.reordered or changed_order(plain.notes.journal, after(Choices()).notes.journal)
             self.compared += 1
             self.coverage[0].add(plain.notes)
             self.coverage[1].add(after(Choices()).notes)
-            if not (elements := informative(before)):
+            if not (elements := informative(before) + len(plain.notes.journal.prints)):
                 wrote = any(len(output.written()) for output in plain.outputs)
                 raise _Useless(f"the runs produced {'only inf, NaN or undefined values' if wrote else 'nothing'}")
         self.elements += elements
@@ -208,8 +225,13 @@ class Trial:
                     before(Choices(variant))
                 before(Choices(is_strict=True))
                 return self._differs(f"only the second module fails: {sentence(error)}{cause}", launch, outcomes)
+            if reason := changed_prints(outcomes[0], outcomes[-1]):
+                if any(changed_prints(outcomes[0], before(Choices(variant))) for variant in VARIANTS):
+                    raise _Useless("what the first module prints depends on undefined values")
+                return self._differs(reason + cause, launch, outcomes)
             try:
-                difference = first_difference(before, after, choices, coarsest)
+                old, new = (with_printed_values(side, outcomes[0]) for side in (before, after))
+                difference = first_difference(old, new, choices, coarsest)
             except Unsupported:
                 raise
             except Error as error:
@@ -270,6 +292,7 @@ Source = Callable[[Trial], Iterable[Launch]]
 SOURCES: list[Source] = [
     _at_boundaries,
     _with_loops_skipped,
+    at_stated_limits,
 ]
 """Asked in this order, after the random launches. A launch on which the first function fails is passed over."""
 

@@ -19,8 +19,10 @@ from layoutlab.ir.flow import live, reachable
 from layoutlab.semantics.addresses.axes.analysis import HINTS, AxisAnalysis
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.claims import CHOSEN, READ, Claim, claims, wording
+from layoutlab.semantics.checking.conditions import Questions, unmatched_assertions
 from layoutlab.semantics.checking.erasure import is_self_contained
 from layoutlab.semantics.checking.vector_widths import is_contiguous
+from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.arguments import name_of
 
 Pairs = Sequence[tuple[Operation, Operation | None]]
@@ -125,7 +127,21 @@ def unobserved_change(before: CheckedModule, after: CheckedModule, pairs: Pairs,
         cache(lambda: AxisAnalysis(before.module)),
         cache(lambda: AxisAnalysis(after.module, unhinted=distrusted)),
     )
-    return next((str(one) for one in raised if not _is_derived(one, sides[0].ops, old, new)), None)
+    questions = cache(Questions)
+
+    def may_break(op: Operation) -> bool:
+        own = [(one, twin) for one, twin in pairs if twin and {one, twin} & set(op.ancestors)]
+        return not own or questions(*own[0]).breaking(op) != "unsat"
+
+    for one in raised:
+        is_asked = one.claim.key == "flag" or one.op.name == "llvm.intr.assume"
+        if may_break(one.op) if is_asked else not _is_derived(one, sides[0].ops, old, new):
+            return str(one)
+    for first, second in ((one, twin) for one, twin in pairs if twin):
+        for op in filter(may_break, unmatched_assertions(first, second) + unmatched_assertions(second, first)):
+            which = "second" if op.module is after.module else "first"
+            return f"{placed(op)} of the {which} module has no equal in the other"
+    return None
 
 
 def _raised(before: _Side, after: _Side) -> Iterator[_Raised]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from layoutlab.algebra.shapes import shape_text
 from layoutlab.errors import Error
+from layoutlab.ir.core import Operation
 
 Status = Literal["proved", "tested", "differs", "unknown"]
 WEAKEST_FIRST: tuple[Status, ...] = ("differs", "unknown", "tested", "proved")
@@ -126,3 +127,8 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 def sentence(error: Error) -> str:
     """An error as part of a reason. Its line is in the text that the module was first read from."""
     return error.cause + (f" (line {error.line})" if error.line else "")
+
+
+def placed(op: Operation) -> str:
+    """An operation as part of a reason."""
+    return op.title + (f" on line {op.place.line}" if op.place else "")

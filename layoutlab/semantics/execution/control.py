@@ -14,6 +14,7 @@ from layoutlab.ir.effects import effect
 from layoutlab.ir.flow import callee
 from layoutlab.ir.types import Opaque, Type
 from layoutlab.semantics.execution.interpreter import Lanes, Run
+from layoutlab.semantics.execution.journal import AssertionFails, Print, message_of
 from layoutlab.semantics.execution.numbers import is_number, unsigned, width, wrapped
 from layoutlab.semantics.execution.poison import exclude, left_behind, require_defined
 from layoutlab.semantics.execution.registry import ANY_SYNTAX, semantics
@@ -31,7 +32,7 @@ HINTS = (
     "rocdl.s.setprio rocdl.sched.barrier rocdl.sched.group.barrier rocdl.iglp.opt amdg.instruction_sched_hint "
     "amdgpu.instruction_sched_hint amdgpu.sched_barrier memref.assume_alignment "
 )
-PRINTS = "tt.print vector.print "
+PRINTS = "tt.print vector.print gpu.printf "
 _TERMINATORS = " ".join(RETURNS) + " scf.yield scf.condition affine.yield tt.reduce.return tt.scan.return "
 _TERMINATORS += "tt.map_elementwise.return ttg.warp_yield ttg.warp_return ttg.mask.return "
 ANY_SYNTAX.update((BARRIERS + HINTS + PRINTS + "llvm.intr.assume").split())
@@ -42,18 +43,28 @@ def given(op: Operation, values: Sequence[Any]) -> Any:
     return values[0] if len(op.results) == 1 else values
 
 
-@semantics(BARRIERS + _TERMINATORS + PRINTS + HINTS, lanes="whole")
+@semantics(BARRIERS + _TERMINATORS + HINTS, lanes="whole")
 @semantics("amdg.in_thread_transpose amdgpu.in_thread_transpose gluon.set_auto_layout")
 @semantics("memref.cast memref.memory_space_cast")
 def _pass_on(run: Run, op: Operation, *operands: Any) -> Any:
     return given(op, operands[: len(op.results)])
 
 
+@semantics(PRINTS, lanes="whole")
+def _print(run: Run, op: Operation, *values: Any) -> None:
+    if run.notes.journal.keeps_prints:
+        run.notes.journal.prints.append(Print(run.program, op, values))
+
+
 @semantics("tt.assert cf.assert llvm.intr.assume")
 def _assert(run: Run, op: Operation, condition: Any, *_: Any) -> None:
     if not np.all(condition):
-        message = op.attrs.get("message", op.attrs.get("msg"))
-        raise Error(f"{op.title} fails" + (f": {message}" if message else ""), op.place)
+        cause = f"{op.title} fails" + (f": {message}" if (message := message_of(op)) else "")
+        if op.name == "llvm.intr.assume":
+            raise Error(cause, op.place)
+        failure = AssertionFails(cause, op.place)
+        failure.op, failure.program = op, run.program
+        raise failure
 
 
 @semantics(" ".join(CALLS), lanes="whole")

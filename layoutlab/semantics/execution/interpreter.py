@@ -21,6 +21,7 @@ from layoutlab.ir.dialects.func import own_buffers
 from layoutlab.ir.types import Type
 from layoutlab.semantics.execution import poison
 from layoutlab.semantics.execution.hazards import Hazards
+from layoutlab.semantics.execution.journal import Journal
 from layoutlab.semantics.execution.memory import Fault, Memory
 from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, real
 from layoutlab.semantics.execution.pending import Effect, InFlight, Queue
@@ -63,6 +64,7 @@ class Notes:
     trips: dict[Operation, int] = field(default_factory=dict)
     masks: dict[Operation, bool] = field(default_factory=dict)
     writers: set[tuple[int, ...]] = field(default_factory=set)
+    journal: Journal = field(default_factory=Journal)
     hazards: dict[Hashable, str] = field(default_factory=dict)
 
 
@@ -351,6 +353,8 @@ class Run:
         self, op: Operation, verb: str, flat: Array, element: Type, shape: tuple[int, ...], mask: Array
     ) -> list[tuple[Any, Array, Array, Array]]:
         """`Memory.cells`, with an error that names `op` and its element."""
+        if self.notes.journal.keeps_accesses:
+            self.notes.journal.add(self.program, op, verb != "reads", flat)
         if self.observer:
             self.observer.accessed(self, op, verb, flat, shape, mask)
         try:

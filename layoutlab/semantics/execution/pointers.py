@@ -15,6 +15,8 @@ from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, is_f
 from layoutlab.semantics.execution.registry import semantics
 
 PAD_WITH_NAN = 2
+BUFFER_BYTES = 2**31 - 2
+"""What Triton gives each AMD buffer."""
 _ATOMIC_INTEGER = {
     "and": "andi", "or": "ori", "xor": "xori", "add": "addi", "max": "maxsi", "min": "minsi", "umax": "maxui",
     "umin": "minui",
@@ -78,11 +80,30 @@ def _advance(run: Run, op: Operation, pointer: BlockPointer, *steps: Array) -> B
     return pointer._replace(offsets=tuple(at + int(step) for at, step in zip(pointer.offsets, steps, strict=True)))
 
 
+def is_buffer_access(op: Operation) -> bool:
+    return op.name.startswith(("amdg.buffer_", "amdgpu.buffer_")) and op.signature is not None
+
+
+def _in_buffer(run: Run, op: Operation, mask: Array) -> tuple[Array, Type, Array]:
+    """The hardware takes an offset as 32 bits of bytes, without a sign, and leaves out what is past the end."""
+    element = pointee(op.group("ptr")[0].type)
+    offsets = advanced(0, run.get(op, "offsets"), element) % 2**32
+    inside = offsets <= BUFFER_BYTES - dtype_of(element).itemsize
+    return run.get(op, "ptr") + offsets, element, mask if inside.all() else inside & (True if mask is None else mask)
+
+
+def from_buffer(run: Run, op: Operation) -> Array:
+    """A load gives 0 outside its buffer, and `other` only where its own mask is off."""
+    mask, other = run.get(op, "mask"), run.get(op, "other")
+    other = 0 if other is None or mask is None else np.where(mask, np.zeros_like(other), other)
+    return run.load(op, *_in_buffer(run, op, mask), other)
+
+
 def _target(run: Run, op: Operation) -> tuple[Array, Type, Array]:
     """The addresses, element type and mask of an access."""
     pointer, element, mask = run.get(op, "ptr"), pointee(op.group("ptr")[0].type), run.get(op, "mask")
-    if "buffer" in op.name:
-        return advanced(pointer, run.get(op, "offsets"), element), element, mask
+    if is_buffer_access(op):
+        return _in_buffer(run, op, mask)
     if hasattr(pointer, "addresses"):
         checked = op.attrs.get("boundaryCheck")
         return pointer.addresses(), element, pointer.inside(checked) if checked else mask
@@ -105,8 +126,10 @@ def _poll(run: Run, op: Operation, addresses: Array, expected: Array, timeout: A
 
 @semantics("tt.load amdg.buffer_load amdgpu.buffer_load")
 def _load(run: Run, op: Operation, *_: Any) -> Array:
+    if is_buffer_access(op):
+        return from_buffer(run, op)
     other, padding = run.get(op, "other"), op.attrs.get("padding")
-    if other is None and ("buffer" in op.name or padding):  # the hardware gives 0 outside a buffer
+    if other is None and padding:
         other = np.nan if padding == PAD_WITH_NAN else 0
     return run.load(op, *_target(run, op), other)
 
@@ -169,6 +192,5 @@ def _compare_and_swap(run: Run, op: Operation, addresses: Array, *_: Array) -> A
     def update(old: Array, expected: Array, new: Array) -> Array:
         return np.where(bits_of(old) == bits_of(expected), new, old)
 
-    element = op.result.type.element
-    addresses = advanced(addresses, run.get(op, "offsets"), element) if "buffer" in op.name else addresses
-    return atomically(run, op, addresses, element, None, update, run.get(op, "compare"), run.get(op, "value"))
+    target = _in_buffer(run, op, None) if is_buffer_access(op) else (addresses, op.result.type.element, None)
+    return atomically(run, op, *target, update, run.get(op, "compare"), run.get(op, "value"))

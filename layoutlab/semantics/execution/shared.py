@@ -15,7 +15,7 @@ from layoutlab.semantics.execution.buffers import BufferUse, Shuffled, is_buffer
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.memory import Region, region_number
 from layoutlab.semantics.execution.numbers import Array, dtype_of, width
-from layoutlab.semantics.execution.pointers import advanced, atomically, pointee, updated
+from layoutlab.semantics.execution.pointers import advanced, atomically, from_buffer, is_buffer_access, pointee, updated
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.tensors import along_axis
 from layoutlab.semantics.execution.waits import token
@@ -137,9 +137,9 @@ def _extract_slice(run: Run, op: Operation, source: Array, *_: Array) -> Array:
 
 def _fetched(run: Run, op: Operation) -> Array:
     """An asynchronous copy fills with zeros where its mask is off."""
-    source = "ptr" if "buffer" in op.name else "src"
-    addresses, element, other = run.get(op, source), pointee(op.group(source)[0].type), run.get(op, "other")
-    addresses = advanced(addresses, run.get(op, "offsets"), element) if "buffer" in op.name else addresses
+    if is_buffer_access(op):
+        return from_buffer(run, op)
+    addresses, element, other = run.get(op, "src"), pointee(op.group("src")[0].type), run.get(op, "other")
     return run.load(op, addresses, element, run.get(op, "mask"), 0 if other is None else other)
 
 

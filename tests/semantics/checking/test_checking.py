@@ -53,7 +53,7 @@ def test_a_change_of_layouts_is_proved_step_by_step():
 def test_erasure_proves_nothing_where_layouts_matter(body):
     body += '\ntt.print "r" : %r : ' + body[-2:]
     assert status(laid_out(body, 1), laid_out(body, 1)) == "proved"
-    assert status(laid_out(body, 1), laid_out(body, 2)) == "unknown"
+    assert status(laid_out(body, 1), laid_out(body, 2)) in ("tested", "unknown")
 
 
 def test_a_module_that_does_not_verify_is_not_proved():
