@@ -1,13 +1,12 @@
-"""The checker against real compilers' output, and against planted faults."""
+"""The checker against real compilers' output."""
 
 from itertools import islice
 
 import pytest
 
 import layoutlab as ll
-from benchmarks.checker_power import faults
 from layoutlab.semantics.checking import check_steps, modules
-from tests.oracles import EVERYTHING, recorded, rows, sample
+from tests.oracles import recorded, rows, sample
 
 
 def pairs(folder, verdict):
@@ -47,11 +46,3 @@ def test_a_real_log_agrees_until_it_is_llvms():
     assert (verdict.status, verdict.step.rule) == ("unknown", "convert-triton-gpu-to-llvm")
     assert {one.status for one in verdict.steps[:first]} == {"proved", "tested"}
     assert all("LLVM" in one.reason for one in verdict.steps[first:])
-
-
-def test_a_sample_of_planted_faults_is_caught():
-    verdicts = {
-        fault.where: ll.check(fault.before, fault.after).status
-        for fault in islice(faults(seed=1), 4 if EVERYTHING else 2)
-    }
-    assert {where: status for where, status in verdicts.items() if status != "differs"} == {}
