@@ -36,7 +36,7 @@ READ = _names(
     static_output_shape reassociation indexing_maps iterator_types permutation_map reduction_dims mask mask_dim_sizes
     mode mmaShape numTiles transpose message msg file func line prefix hex isSigned punctuation stringLiteral format
     isAsync is_async pendings num num_inst count noIncrement nbytes elem_type fill_mode interleave_layout
-    load store ds static_shape static_mask_dims"""
+    load store ds static_shape static_mask_dims static_basis resultSegmentSizes result_segment_sizes"""
 )
 """The semantics read these, so that runs show a change."""
 
@@ -63,7 +63,16 @@ CHOSEN = _names(
 )
 """A pass chooses these for an operation that it makes, but may not change them on one that is there."""
 
-_PROMISES = ("fastMath", "allow_reorder", "llvm.noalias", "llvm.nonnull", "llvm.noundef", "llvm.readonly", "invariant")
+_PROMISES = (
+    "disjoint",
+    "fastMath",
+    "allow_reorder",
+    "llvm.noalias",
+    "llvm.nonnull",
+    "llvm.noundef",
+    "llvm.readonly",
+    "invariant",
+)
 _AMOUNTS = ("contiguity", "maxNumImpreciseAcc", "alignment", "llvm.align", "llvm.dereferenceable")
 _BOUNDS = ("upper_bound", "tt.pointer_range")
 _FAST = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
