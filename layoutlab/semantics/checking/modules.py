@@ -8,6 +8,7 @@ from typing import Any
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
+from layoutlab.semantics.checking.allowance import coarser_split
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.contractions import prove
@@ -155,6 +156,8 @@ def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Optio
         return Verdict("unknown", sentence(error))
     if verdict.status != "unknown" and any(op.attrs.get("pure") is True for op in assembly_in(old).values()):
         verdict = replace(verdict, reason=f"{verdict.reason}, with a made-up function in place of the inline assembly")
+    if verdict.agrees and (coarser := coarser_split(old, new)):
+        return Verdict("unknown", f"{verdict.reason}, but {coarser}")
     in_words = [str(one) for one in assumes if not isinstance(one, Assumption)]
     if verdict.status == "differs" and in_words:
         reason = f"{verdict.reason}, but the inputs may break a condition that cannot be asked: {in_words[0]}"

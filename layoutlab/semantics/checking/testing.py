@@ -16,9 +16,10 @@ from layoutlab.ir.flow import reachable
 from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
 from layoutlab.semantics.checking.boundary_values import boundaries, long_axes
 from layoutlab.semantics.checking.checked_module import CheckedModule
-from layoutlab.semantics.checking.comparison import Difference, Runner, first_difference, informative
+from layoutlab.semantics.checking.comparison import Comparison, Difference, Inconclusive, Runner, informative
 from layoutlab.semantics.checking.conditions import at_stated_limits
 from layoutlab.semantics.checking.coverage import Coverage, unmatched
+from layoutlab.semantics.checking.float_data import with_long_integers, with_other_floats
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.messages import changed_failure, changed_prints, with_printed_values
 from layoutlab.semantics.checking.ordering import changed_order
@@ -30,7 +31,6 @@ from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
 from layoutlab.semantics.execution.interpreter import Observer, StepLimit
 from layoutlab.semantics.execution.journal import AssertionFails
 from layoutlab.semantics.execution.memory import Memory
-from layoutlab.semantics.execution.numbers import epsilon, is_float
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 
 _CHEAP, _COSTLY = 1_500, 60_000
@@ -70,8 +70,7 @@ class Trial:
         self.launches = Launches([before.function, after.function], given, options.grid, options.seed)
         self.coverage = Coverage(before.function, before.function), Coverage(after.function, before.function)
         ops = reachable(before.function)
-        values = [*before.function.body.args, *(value for op in ops for value in op.results)]
-        self.floats = {value.type.element for value in values if is_float(value.type.element)}
+        self.comparison = Comparison(before.function, after.function)
         self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
         self.watch = Watch(assumes, ops, stops=not options.outside)
         self.barriers = Barriers((before.checked, before.function), (after.checked, after.function))
@@ -212,7 +211,6 @@ class Trial:
 
     def _compare(self, launch: Launch, before: Runner, after: Runner) -> Verdict | None:
         outcomes, cause = [before(Choices())], ""
-        coarsest = max(map(epsilon, self.floats), default=1.0)
         for choices in (Choices(), Choices(VARIANTS[0])):
             try:
                 outcomes.append(after(choices))
@@ -231,7 +229,9 @@ class Trial:
                 return self._differs(reason + cause, launch, outcomes)
             try:
                 old, new = (with_printed_values(side, outcomes[0]) for side in (before, after))
-                difference = first_difference(old, new, choices, coarsest)
+                difference = self.comparison.first_difference(old, new, choices)
+            except Inconclusive as reason:
+                raise _Useless(str(reason)) from None
             except Unsupported:
                 raise
             except Error as error:
@@ -293,6 +293,8 @@ SOURCES: list[Source] = [
     _at_boundaries,
     _with_loops_skipped,
     at_stated_limits,
+    with_other_floats,
+    with_long_integers,
 ]
 """Asked in this order, after the random launches. A launch on which the first function fails is passed over."""
 
@@ -305,8 +307,8 @@ def _part(block: Block) -> str:
 
 
 def _described(difference: Difference) -> str:
-    where, index, before, after, wrong, total = difference
+    where, index, before, after, wrong, total, bias = difference
     subscript = "" if not index else f"{list(index)}" if where[0] == "%" else f" at {list(index)}"
     values = [str(value) if isinstance(value, tuple) else shown(value) for value in (before, after)]
-    count = f" ({wrong:,} of {total:,} elements differ)" if total > 1 else ""
+    count = f", and {bias}" if bias else f" ({wrong:,} of {total:,} elements differ)" if total > 1 else ""
     return f"{where}{subscript} is {values[0]} before and {values[1]} after{count}"

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from math import isnan
 from typing import Any
 
@@ -15,6 +15,7 @@ from layoutlab.ir.dialects import SELECTS
 from layoutlab.ir.enums import enum_word
 from layoutlab.ir.numbers import bits_of_float
 from layoutlab.ir.types import Scalar, Type
+from layoutlab.semantics.execution.fast_math import as_flagged
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import (
     Array,
@@ -22,6 +23,7 @@ from layoutlab.semantics.execution.numbers import (
     converted,
     dtype_of,
     is_float,
+    limits,
     real,
     signed,
     unsigned,
@@ -30,6 +32,7 @@ from layoutlab.semantics.execution.numbers import (
 )
 from layoutlab.semantics.execution.poison import Poison, exclude, followed, merged, poisoned
 from layoutlab.semantics.execution.registry import semantics
+from layoutlab.semantics.execution.rounding import NEAREST, rounding_mode
 
 Binary = Callable[[Array, Array], Array]
 
@@ -202,8 +205,11 @@ def _compare_integers(run: Run, op: Operation, a: Array, b: Array) -> Array:
 
 
 @semantics("arith.cmpf ttg.cmpf", lanes="stacked")
-def _compare_floats(run: Run, op: Operation, a: Array, b: Array) -> Array:
-    word, a, b = enum_word(op, "predicate"), real(a), real(b)
+def _compare_floats(run: Run, op: Operation, a: Array, b: Array) -> Any:
+    return as_flagged(run, op, lambda a, b: _compared(enum_word(op, "predicate"), real(a), real(b)), (a, b))
+
+
+def _compared(word: str, a: Array, b: Array) -> Array:
     unordered = np.isnan(a) | np.isnan(b)
     if word in ("true", "false"):
         return np.full(unordered.shape, word == "true")
@@ -231,7 +237,7 @@ def _resize_unsigned(run: Run, op: Operation, value: Array) -> Array:
 @semantics("arith.sitofp arith.uitofp", lanes="stacked")
 def _to_float(run: Run, op: Operation, value: Array) -> Array:
     whole = signed(value) if op.name == "arith.sitofp" else unsigned(value, op.operands[0].type.element)
-    return _as_promised(run, op, run.rounded(real(whole), op.result.type.element), value)
+    return _as_promised(run, op, run.rounded(real(whole), op.result.type.element, op), value)
 
 
 @semantics("arith.fptosi arith.fptoui", lanes="stacked")
@@ -244,19 +250,20 @@ def _to_integer(run: Run, op: Operation, value: Array) -> Array:
 
 @semantics("arith.extf arith.truncf arith.convertf tt.fp_to_fp", lanes="stacked")
 @semantics("arith.scaling_extf arith.scaling_truncf", lanes="stacked")
-def _resize_float(run: Run, op: Operation, value: Array, scale: Array = None) -> Array:
+def _resize_float(run: Run, op: Operation, *operands: Array) -> Any:
+    return as_flagged(run, op, partial(_resized, run, op), operands)
+
+
+def _resized(run: Run, op: Operation, value: Array, scale: Array = None) -> Array:
     exact, element = real(value), op.result.type.element
     if scale is not None:  # only its exponent counts
         factor = 2.0 ** np.floor(np.log2(np.abs(real(scale))))
         exact = exact * factor if op.name == "arith.scaling_extf" else exact / factor
     if op.name == "tt.fp_to_fp" and width(element) == 8:  # Triton converts with satfinite
-        import ml_dtypes
-
-        largest = float(ml_dtypes.finfo(dtype_of(element)).max)
-        exact = np.clip(exact, -largest, largest)
-    mode = next((enum_word(op, key) for key in ("rounding", "roundingmode") if key in op.attrs), "rtne")
-    if mode in ("rtne", "to_nearest_even"):
-        return run.rounded(exact, element)
+        exact = np.clip(exact, -limits(element).largest, limits(element).largest)
+    mode = rounding_mode(op)
+    if mode == NEAREST:
+        return run.rounded(exact, element, op)
     return _directed(exact, converted(exact, element), mode)
 
 

@@ -19,6 +19,7 @@ from layoutlab.semantics.execution.control import given
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import Array, bits_of, converted, is_float, is_number, real, scrambled, width
 from layoutlab.semantics.execution.registry import semantics
+from layoutlab.semantics.execution.rounding import to_tf32
 
 ASSEMBLY = "tt.elementwise_inline_asm"
 _DEPENDENT_LAUNCH = re.compile(r"\s*griddepcontrol\.(\w+);\s*(//.*)?")
@@ -39,7 +40,7 @@ def identity(op: Operation) -> str:
 
 def assembly_in(function: Operation) -> dict[str, Operation]:
     """By `identity`, the assembly that does something that is not known."""
-    ops = [op for op in reachable(function) if is_a(op, ASSEMBLY) and not _rounds_to_tf32(op)]
+    ops = [op for op in reachable(function) if is_a(op, ASSEMBLY) and not rounds_to_tf32(op)]
     return {identity(op): op for op in ops if op.attrs.get("pure") is not True or any(v.users for v in op.results)}
 
 
@@ -49,7 +50,7 @@ def dependent_launch(op: Operation) -> str | None:
     return found[1] if found else None
 
 
-def _rounds_to_tf32(op: Operation) -> bool:
+def rounds_to_tf32(op: Operation) -> bool:
     is_f32 = [str(value.type.element) for value in op.operands + op.results] == ["f32", "f32"]
     return is_f32 and bool(_TO_TF32.fullmatch(str(op.attrs["asm_string"])))
 
@@ -58,9 +59,8 @@ def _rounds_to_tf32(op: Operation) -> bool:
 def _assembly(run: Run, op: Operation, *operands: Array) -> Any:
     if dependent_launch(op):
         return given(op, [converted(np.zeros(result.type.shape), result.type.element) for result in op.results])
-    if _rounds_to_tf32(op):  # to ten bits, ties away from zero
-        rounded = np.asarray(bits_of(operands[0]) + 0x1000 & 0xFFFFE000).view(np.float32)
-        return np.where(np.isnan(operands[0]), operands[0], rounded)
+    if rounds_to_tf32(op):  # to ten bits, ties away from zero
+        return to_tf32(operands[0], 0x1000)
     if not run.invents_assembly:
         raise Unsupported(f"{op.title} has no semantics here", op.place)
     if op.attrs.get("pure") is not True or not all(is_number(result.type.element) for result in op.results):

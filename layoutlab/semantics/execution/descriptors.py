@@ -26,7 +26,7 @@ from layoutlab.semantics.execution.hazards import located
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.memory import Region
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_float, real, signed, unsigned, wrapped
-from layoutlab.semantics.execution.pointers import PAD_WITH_NAN, advanced, atomically, pointee
+from layoutlab.semantics.execution.pointers import PAD_WITH_NAN, advanced, atomically, combined_in_memory, pointee
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.unspecified import VARIANTS
 from layoutlab.semantics.layouts.context import context_of
@@ -151,7 +151,7 @@ def _reduced(run: Run, op: Operation, old: Array, new: Array) -> Array:
     type_: Any = op.group("desc")[0].type
     kind, element = enum_word(op, "kind"), type_.block.element
     if is_float(element):
-        return run.rounded(_FLOAT_REDUCTIONS[kind](real(old), real(new)), element)
+        return combined_in_memory(run, op, _FLOAT_REDUCTIONS[kind], real(old), real(new))
     if kind in ("inc", "dec"):
         count, most = unsigned(old, element), unsigned(new, element)
         up, down = np.where(count >= most, 0, count + 1), np.where((count == 0) | (count > most), most, count - 1)

@@ -1,16 +1,19 @@
 """Float arithmetic, the math dialect, and the functions of real numbers that `libdevice.py` calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from layoutlab.errors import Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects import having
+from layoutlab.semantics.execution.fast_math import as_flagged
 from layoutlab.semantics.execution.interpreter import Run
-from layoutlab.semantics.execution.numbers import Array, converted, is_float, real
+from layoutlab.semantics.execution.numbers import Array, converted, epsilon, is_float, limits, real
 from layoutlab.semantics.execution.registry import semantics
+from layoutlab.semantics.execution.rounding import fast_math
 from layoutlab.semantics.layouts.context import context_of
 
 
@@ -98,9 +101,38 @@ _SYNONYMS = {
 FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
 
 
-def _apply(run: Run, op: Operation, name: str, operands: tuple[Array, ...]) -> Array:
-    exact, element = FUNCTIONS[name](*map(real, operands)), op.result.type.element
-    return run.rounded(exact, element) if is_float(element) else converted(exact, element)
+_NEVER_ROUND = "ceil copysign fabs floor fmax fmin fmod logb maximum minimum neg remainder rint round saturate trunc"
+_EXACT = {FUNCTIONS[name] for name in _NEVER_ROUND.split()}
+_EXPONENTIALS = {FUNCTIONS[name] for name in ("exp", "exp2", "exp10", "expm1", "sinh", "cosh")}
+
+
+def evaluated(run: Run, op: Operation, name: str, operands: Sequence[Array]) -> Array:
+    """The function of that name, rounded once to the float type of `op`'s result."""
+    function, numbers, element = FUNCTIONS[name], list(map(real, operands)), op.result.type.element
+    exact = function(*numbers)
+    return run.rounded(exact, element, None if function in _EXACT else op, lambda: _terms(op, function, exact, numbers))
+
+
+def _terms(op: Operation, function: Callable[..., Array], exact: Array, numbers: Sequence[Array]) -> Array:
+    """A sum's error is that of its terms. An exponential is taken to base 2, and a quotient through the reciprocal."""
+    size, sides, element = np.abs(exact), list(map(np.abs, numbers)), op.result.type.element
+    if function in (np.add, np.subtract):
+        return sides[0] + sides[1]
+    if function is FUNCTIONS["fma"]:
+        return sides[0] * sides[1] + sides[2]
+    if function is np.divide:
+        size = np.where(np.isfinite(real(converted(1 / sides[1], element))), size, np.inf)
+    elif function in _EXPONENTIALS or function is np.pow:
+        size = size * (1 + np.abs(np.log(np.where(size > 0, size + (function is np.expm1), 1))))
+    if "afn" in fast_math(op) and function not in (np.multiply, np.divide):  # an approximation has half the bits
+        return (size + (function not in _EXPONENTIALS)) * max(1, epsilon(element) ** -0.5 / 16)
+    return size
+
+
+def _apply(run: Run, op: Operation, name: str, operands: Sequence[Array]) -> Any:
+    if not is_float(element := op.result.type.element):
+        return as_flagged(run, op, lambda *given: converted(FUNCTIONS[name](*map(real, given)), element), operands)
+    return as_flagged(run, op, lambda *given: evaluated(run, op, name, given), operands)
 
 
 _NAMED = [name for name in having("float_arithmetic") if name.partition(".")[2] in FUNCTIONS]
@@ -115,9 +147,7 @@ def _function(run: Run, op: Operation, *operands: Array) -> Array:
 def approximate_quotient(run: Run, op: Operation, a: Array, b: Array) -> Array:
     """NVIDIA multiplies by the reciprocal, which is 0 for a divisor beyond 2 ** 126."""
     is_flushed = (np.abs(real(b)) > 2.0**126) & (not context_of(op).says_amd)
-    return run.rounded(
-        np.where(is_flushed, real(a) * np.copysign(0, real(b)), real(a) / real(b)), op.result.type.element
-    )
+    return np.where(is_flushed, a * np.copysign(np.zeros_like(b), b), evaluated(run, op, "div", (a, b)))
 
 
 @semantics("ttng.packed_arith", lanes="stacked")
@@ -131,14 +161,12 @@ def _packed(run: Run, op: Operation, *operands: Array) -> Array:
 
 @semantics("math.sincos", lanes="stacked")
 def _sine_and_cosine(run: Run, op: Operation, x: Array) -> list[Array]:
-    return [run.rounded(function(real(x)), op.results[0].type.element) for function in (np.sin, np.cos)]
+    return [run.rounded(function(real(x)), op.results[0].type.element, op) for function in (np.sin, np.cos)]
 
 
 @semantics("math.isnormal arith.flush_denormals", lanes="stacked")
 def _normal(run: Run, op: Operation, x: Array) -> Array:
-    import ml_dtypes
-
-    is_small = np.abs(real(x)) < float(ml_dtypes.finfo(x.dtype).smallest_normal)
+    is_small = np.abs(real(x)) < limits(op.operands[0].type.element).least_normal
     if op.name == "math.isnormal":
         return np.isfinite(real(x)) & ~is_small
     return converted(np.where(is_small, 0 * real(x), real(x)), op.result.type.element)
@@ -148,4 +176,8 @@ def _normal(run: Run, op: Operation, x: Array) -> Array:
 def _clamp(run: Run, op: Operation, x: Array, low: Array, high: Array) -> Array:
     ignores_nan = op.name == "tt.clampf" and op.attrs.get("propagateNan", "none") in ("none", 0)
     most, least = (np.fmax, np.fmin) if ignores_nan else (np.maximum, np.minimum)
-    return converted(least(most(real(x), real(low)), real(high)), op.result.type.element)
+
+    def clamped(x: Array, low: Array, high: Array) -> Array:
+        return converted(least(most(real(x), real(low)), real(high)), op.result.type.element)
+
+    return as_flagged(run, op, clamped, (x, low, high))

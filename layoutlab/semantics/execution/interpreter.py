@@ -23,9 +23,10 @@ from layoutlab.semantics.execution import poison
 from layoutlab.semantics.execution.hazards import Hazards
 from layoutlab.semantics.execution.journal import Journal
 from layoutlab.semantics.execution.memory import Fault, Memory
-from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, real
+from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of
 from layoutlab.semantics.execution.pending import Effect, InFlight, Queue
 from layoutlab.semantics.execution.registry import SEMANTICS, is_executable
+from layoutlab.semantics.execution.rounding import Excess, excesses, is_inexact
 from layoutlab.semantics.execution.unspecified import Choices
 from layoutlab.semantics.layouts.context import Context, context_of
 
@@ -56,8 +57,10 @@ class Notes:
     """What a run met. `trips` is each loop's most iterations; `masks` whether an access's mask was ever partly on."""
 
     undefined: Operation | None = None
-    overflowed: bool = False
-    disturbed: bool = False
+    inexact: set[Type] = field(default_factory=set)
+    """The types to which some number had to be rounded."""
+    excesses: set[Excess] = field(default_factory=set)
+    """Only looked for under a `Noise` without operations."""
     has_poison: bool = False
     steps: int = 0
     blocks: set[Block] = field(default_factory=set)
@@ -303,14 +306,21 @@ class Run:
         self.notes.undefined = self.notes.undefined or op or Operation("ub.poison")
         return self.choices.filler(shape, element)
 
-    def rounded(self, exact: Array, element: Type) -> Array:
-        """Doubles as the float type `element` holds them."""
-        exact = np.asarray(exact)
-        if self.choices.noise and (noisy := self.choices.disturbed(exact, element, self.notes.steps)) is not None:
-            exact, self.notes.disturbed = noisy, True
+    def rounded(
+        self, exact: Array, element: Type, op: Operation | None = None, terms: Callable[[], Array] | None = None
+    ) -> Array:
+        """Doubles as the float type `element` holds them. Without `op`, there is only one right way to do that.
+
+        `terms` gives the size against which the error of `op` is measured, if that is not the result's own.
+        """
+        exact, noise = np.asarray(exact), self.choices.noise
+        if noise and op and op in noise.ops:
+            exact = noise.disturbed(op, exact, element, terms() if terms else np.abs(exact), self.notes.steps)
         result = exact.astype(dtype_of(element))
-        if self.choices.noise and (np.isfinite(exact) & ~np.isfinite(real(result))).any():
-            self.notes.overflowed = True
+        if element not in self.notes.inexact and is_inexact(exact, result):
+            self.notes.inexact.add(element)
+        if noise and op and not noise.ops:
+            self.notes.excesses.update(excesses(op, exact, result, element))
         return result
 
     # Memory

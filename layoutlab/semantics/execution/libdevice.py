@@ -21,7 +21,7 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects import EXTERNS
 from layoutlab.ir.types import I32, Type
 from layoutlab.semantics.execution.arith import counted, high_product, integer_operation
-from layoutlab.semantics.execution.float_math import FUNCTIONS, approximate_quotient
+from layoutlab.semantics.execution.float_math import FUNCTIONS, approximate_quotient, evaluated
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import (
     Array,
@@ -73,15 +73,17 @@ def _with_floats(run: Run, op: Operation, name: str, mode: str, operands: tuple[
     if name == "fdividef":
         return approximate_quotient(run, op, *operands)
     if name == "powf" and "fast_" in str(op.attrs["symbol"]):
-        return run.rounded(np.exp2(real(operands[1]) * np.log2(real(x))), element)
+        return run.rounded(np.exp2(real(operands[1]) * np.log2(real(x))), element, op)
     if name.startswith("nextafter"):
         return np.nextafter(*operands)
     if (stem := _stem(name)) is None:
         return None
+    if mode == "rn" and is_float(element):
+        return evaluated(run, op, stem, operands)
     exact = FUNCTIONS[stem](*map(real, operands))
     if not is_float(element):
         return _saturated(real(exact), element, False, -(1 << width(element) - 1))
-    return run.rounded(exact, element) if mode == "rn" else _directed(run, op, stem, exact, mode, operands)
+    return _directed(run, op, stem, exact, mode, operands)
 
 
 def _stem(name: str) -> str | None:

@@ -13,10 +13,10 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.ir.dialects.tt import ScaledOperand, scaled_operands
 from layoutlab.ir.types import Scalar, Type
+from layoutlab.semantics.execution.dots import multiply_add
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import Array, bits_of, converted, dtype_of, is_float, real
 from layoutlab.semantics.execution.registry import semantics
-from layoutlab.semantics.execution.tensors import multiply_add
 
 _BYTES = {"e4m3": "f8E4M3FN", "e5m2": "f8E5M2"}
 _E2M1 = np.array([sign * size for sign in (1.0, -1.0) for size in (0, 0.5, 1, 1.5, 2, 3, 4, 6)])
@@ -74,7 +74,7 @@ def scaled_product(
         )
         for side, numbers in zip(sides, (a, b), strict=True)
     ]
-    return multiply_add(run, scaled[0], scaled[1], c, result)
+    return multiply_add(run, op, scaled[0], scaled[1], c, result)
 
 
 def _numbers(side: ScaledOperand, stored: Array) -> Array:

@@ -5,7 +5,7 @@ and a pointer is an int64. Arithmetic is done in 64 bits and then wrapped or rou
 """
 
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -41,15 +41,32 @@ def dtype_of(element: Type) -> np.dtype[Any]:
     return np.dtype(bool if bits == 1 else f"int{max(8, 1 << (bits - 1).bit_length())}")
 
 
+class Limits(NamedTuple):
+    """The positive numbers at the ends of a float type's range."""
+
+    least: float
+    least_normal: float
+    largest: float
+
+
+@cache
+def limits(element: Type) -> Limits:
+    facts = _facts(element)
+    return Limits(float(facts.smallest_subnormal), float(facts.smallest_normal), float(facts.max))
+
+
 @cache
 def epsilon(element: Type) -> float:
     """The distance from 1 to the next float."""
-    dtype = dtype_of(element)
-    if dtype in (np.float16, np.float32, np.float64):
-        return float(np.finfo(dtype).eps)
+    return 2.0**-10 if str(element) == "tf32" else float(_facts(element).eps)
+
+
+def _facts(element: Type) -> Any:
+    if (dtype := dtype_of(element)) in (np.float16, np.float32, np.float64):
+        return np.finfo(dtype)
     import ml_dtypes
 
-    return float(ml_dtypes.finfo(dtype).eps)
+    return ml_dtypes.finfo(dtype)
 
 
 def signed(value: Array) -> Array:

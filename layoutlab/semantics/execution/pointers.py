@@ -13,6 +13,7 @@ from layoutlab.semantics.execution.arith import integer_operation
 from layoutlab.semantics.execution.interpreter import Run, StepLimit
 from layoutlab.semantics.execution.numbers import Array, bits_of, dtype_of, is_float, real, signed, width
 from layoutlab.semantics.execution.registry import semantics
+from layoutlab.semantics.execution.rounding import rounded_type
 
 PAD_WITH_NAN = 2
 BUFFER_BYTES = 2**31 - 2
@@ -183,8 +184,14 @@ def updated(run: Run, op: Operation, old: Array, new: Array) -> Array:
     if kind == "exch":
         return new
     if is_float(element):
-        return run.rounded(_ATOMIC_FLOAT[kind](real(old), real(new)), element)
+        return combined_in_memory(run, op, _ATOMIC_FLOAT[kind], real(old), real(new))
     return integer_operation(_ATOMIC_INTEGER[kind], old, new, element)
+
+
+def combined_in_memory(run: Run, op: Operation, combine: Callable[..., Array], old: Array, new: Array) -> Array:
+    """Of the atomic operations on floats, only a sum rounds."""
+    rounding = op if combine is np.add else None
+    return run.rounded(combine(old, new), rounded_type(op), rounding, lambda: np.abs(old) + np.abs(new))
 
 
 @semantics("tt.atomic_cas amdg.buffer_atomic_cas amdgpu.buffer_atomic_cas")

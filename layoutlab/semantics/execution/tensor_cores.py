@@ -16,13 +16,13 @@ from layoutlab.ir.enums import enum_word
 from layoutlab.ir.types import TOKEN
 from layoutlab.semantics.execution.buffers import is_off
 from layoutlab.semantics.execution.control import given
+from layoutlab.semantics.execution.dots import multiply_add
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.mbarriers import barrier_at
 from layoutlab.semantics.execution.microscaling import scaled_product
 from layoutlab.semantics.execution.numbers import Array, bits_of, converted, real
 from layoutlab.semantics.execution.registry import semantics
 from layoutlab.semantics.execution.shared import allocated, fill, window
-from layoutlab.semantics.execution.tensors import multiply_add
 
 
 @semantics("ttng.warp_group_dot ttng.dot_async")
@@ -31,7 +31,7 @@ def _wgmma(run: Run, op: Operation, a: Array, b: Array, c: Array, use_c: Array =
     type_, queue = op.result.type, run.in_flight.wgmmas
 
     def product() -> Array:
-        return multiply_add(run, a, b, c if use_c else np.zeros_like(c), type_.element)
+        return multiply_add(run, op, a, b, c if use_c else np.zeros_like(c), type_.element)
 
     if not op.attrs.get("isAsync") and op.name != "ttng.dot_async":
         queue.wait(0)
@@ -117,7 +117,7 @@ def _mma(run: Run, op: Operation, a: Array, b: Array, c: Array, *values: Any) ->
             c[...] = scaled_product(run, op, _scaled_operands(op), held, start, element)
         else:
             lhs, rhs = map(bits_of, (a, b)) if "is_unsigned" in op.attrs else (a, b)
-            c[...] = multiply_add(run, lhs, rhs, start, element)
+            c[...] = multiply_add(run, op, lhs, rhs, start, element)
 
     run.start(op, queue, accumulate)
     for barrier, predicate in zip(run.all(op, "barriers"), run.all(op, "barrier_preds"), strict=True):

@@ -11,10 +11,9 @@ from layoutlab.ir.dialects import CALLS
 from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.ir.dialects.common import permutation
 from layoutlab.ir.enums import enum_word
-from layoutlab.ir.types import Type
 from layoutlab.semantics.execution.control import given
 from layoutlab.semantics.execution.interpreter import Run
-from layoutlab.semantics.execution.numbers import Array, bits_of, is_float, real, signed, wrapped
+from layoutlab.semantics.execution.numbers import Array, bits_of, signed, wrapped
 from layoutlab.semantics.execution.poison import left_behind, poison_in
 from layoutlab.semantics.execution.registry import semantics
 
@@ -92,18 +91,6 @@ def along_axis(op: Operation, shape: Sequence[int], indices: Array, mask: Array 
 def _histogram(run: Run, op: Operation, source: Array, mask: Array = True) -> Array:
     (bins,) = op.result.type.shape
     return wrapped(np.bincount(source[mask & (source >= 0) & (source < bins)], minlength=bins), op.result.type.element)
-
-
-def multiply_add(run: Run, a: Array, b: Array, c: Array, element: Type) -> Array:
-    """`a @ b + c`, rounded or wrapped once."""
-    if is_float(element):
-        return run.rounded(real(a) @ real(b) + real(c), element)
-    return wrapped(signed(a) @ signed(b) + signed(c), element)
-
-
-@semantics("tt.dot")
-def _dot(run: Run, op: Operation, a: Array, b: Array, c: Array) -> Array:
-    return multiply_add(run, a, b, c, op.result.type.element)
 
 
 def _combined(run: Run, op: Operation, left: Sequence[Array], right: Sequence[Array]) -> list[Array]:

@@ -12,23 +12,22 @@ from typing import TypeVar
 import numpy as np
 
 from layoutlab.ir.types import Type
-from layoutlab.semantics.execution.numbers import Array, converted, dtype_of, epsilon, is_float, real, scrambled, width
+from layoutlab.semantics.execution.numbers import Array, converted, is_float, scrambled, width
+from layoutlab.semantics.execution.rounding import Noise
 
 T = TypeVar("T")
 VARIANTS = (1, 2, 3, 4)
-NOISES = (1, -1, 2, -2)
 
 
 @dataclass(frozen=True)
 class Choices:
-    """`variant` picks undefined values and orders. `noise` seeds rounding errors; its negative gives the opposite ones.
+    """`variant` picks undefined values and orders. With `noise`, floats get errors before they are rounded.
 
-    No error is larger, relatively, than `coarsest`. With `is_strict`, what only some GPUs refuse is an error.
+    With `is_strict`, what only some GPUs refuse is an error.
     """
 
     variant: int = 0
-    noise: int = 0
-    coarsest: float = 1.0
+    noise: Noise | None = None
     is_strict: bool = False
 
     @property
@@ -48,13 +47,3 @@ class Choices:
         if self.variant < 2:
             return items[::-1] if self.variant else items
         return [items[at] for at in np.argsort(scrambled(np.arange(len(items)), self.variant))]
-
-    def disturbed(self, exact: Array, element: Type, moment: int) -> Array | None:
-        """`exact` with an error of about one unit in the last place wherever it must be rounded; None if nowhere."""
-        dtype = dtype_of(element)
-        inexact = (real(exact.astype(np.float32 if dtype == np.float64 else dtype)) != exact) & np.isfinite(exact)
-        if not inexact.any():
-            return None
-        random = scrambled(np.arange(exact.size).reshape(exact.shape), 8 * moment + abs(self.noise))
-        error = np.sign(self.noise) * (random % 2 * 2 - 1) * (0.6 + 0.5 * random / 2**31)
-        return np.where(inexact, exact * (1 + error * min(epsilon(element), self.coarsest)), exact)

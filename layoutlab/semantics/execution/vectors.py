@@ -11,7 +11,8 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
 from layoutlab.ir.vectors import combining_kind
 from layoutlab.semantics.execution.arith import integer_operation, unless
-from layoutlab.semantics.execution.float_math import FUNCTIONS
+from layoutlab.semantics.execution.dots import growth
+from layoutlab.semantics.execution.float_math import FUNCTIONS, evaluated
 from layoutlab.semantics.execution.interpreter import MAX_ELEMENTS, Run
 from layoutlab.semantics.execution.numbers import Array, converted, dtype_of, is_float, real, signed, wrapped
 from layoutlab.semantics.execution.registry import semantics
@@ -30,6 +31,7 @@ def _folded(run: Run, op: Operation, terms: Array, axes: Sequence[int], start: A
     terms = np.moveaxis(terms, axes, range(len(axes)))
     rows = terms.reshape(-1, *terms.shape[len(axes) :])
     rows = rows if start is None else np.concatenate([_widened(start, element)[None], rows])
+    all_rows = rows
     while (half := len(rows) // 2) > 0:
         a, b = rows[:half], rows[half : 2 * half]
         if is_float(element):
@@ -37,11 +39,13 @@ def _folded(run: Run, op: Operation, terms: Array, axes: Sequence[int], start: A
         else:
             pairs = signed(integer_operation(_INTEGER_KINDS.get(kind, kind), a, b, element))
         rows = np.concatenate([pairs, rows[2 * half :]])
-    return _narrowed(run, rows[0], element)
+    if not is_float(element):
+        return wrapped(rows[0], element)
 
+    def size() -> Array:
+        return growth(len(all_rows)) * (np.abs(all_rows).sum(axis=0) if kind == "add" else 4 * np.abs(rows[0]))
 
-def _narrowed(run: Run, exact: Array, element: Type) -> Array:
-    return run.rounded(exact, element) if is_float(element) else wrapped(exact, element)
+    return run.rounded(rows[0], element, op if kind in ("add", "mul") else None, size)
 
 
 @semantics("vector.contract")
@@ -49,9 +53,15 @@ def _contract(run: Run, op: Operation, lhs: Array, rhs: Array, acc: Array) -> Ar
     element = op.result.type.element
     left, right, kept = (list(map_.positions) for map_ in op.attrs["indexing_maps"])
     lhs, rhs = _widened(lhs, element), _widened(rhs, element)
-    if combining_kind(op) == "add":
-        return _narrowed(run, np.einsum(lhs, left, rhs, right, kept) + _widened(acc, element), element)
     sizes = dict(zip(left + right, lhs.shape + rhs.shape, strict=True))
+    if combining_kind(op) == "add":
+        exact = np.einsum(lhs, left, rhs, right, kept) + _widened(acc, element)
+
+        def terms() -> Array:
+            depth = math.prod(size for dim, size in sizes.items() if dim not in kept)
+            return growth(depth) * (np.einsum(np.abs(lhs), left, np.abs(rhs), right, kept) + np.abs(real(acc)))
+
+        return run.rounded(exact, element, op, terms) if is_float(element) else wrapped(exact, element)
     if math.prod(sizes.values()) > MAX_ELEMENTS:
         raise Unsupported(f"{op.title} has more products than the limit of {MAX_ELEMENTS}", op.place)
     reduced = [dim for dim in sizes if dim not in kept]
@@ -74,7 +84,7 @@ def _outer_product(run: Run, op: Operation, a: Array, b: Array, acc: Array = Non
 
 @semantics("vector.fma", lanes="stacked")
 def _fma(run: Run, op: Operation, a: Array, b: Array, c: Array) -> Array:
-    return run.rounded(real(a) * real(b) + real(c), op.result.type.element)
+    return evaluated(run, op, "fma", (a, b, c))
 
 
 def _position(run: Run, op: Operation, shape: Sequence[int]) -> tuple[tuple[int, ...], Array]:

@@ -16,12 +16,12 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.builtin import CAST
 from layoutlab.ir.types import Type
 from layoutlab.semantics.execution.control import given
+from layoutlab.semantics.execution.dots import multiply_add
 from layoutlab.semantics.execution.interpreter import WARP, Lanes, Run
 from layoutlab.semantics.execution.memrefs import MemRef
 from layoutlab.semantics.execution.numbers import Array, width
 from layoutlab.semantics.execution.pointers import advanced
 from layoutlab.semantics.execution.registry import semantics
-from layoutlab.semantics.execution.tensors import multiply_add
 
 _ROW_BITS = 128
 
@@ -78,7 +78,7 @@ def _gathered(run: Run, op: Operation, fragment: Any, layout: Layout) -> Array:
 def _mma(run: Run, op: Operation, *fragments: Any) -> Lanes:
     mma = native(tuple(map(int, op.attrs["mmaShape"])), *(str(value.type.element) for value in op.operands))
     a, b, c = map(partial(_gathered, run, op), fragments, (mma.a, mma.b, mma.c))
-    result = multiply_add(run, a, b, c, op.result.type.element)
+    result = multiply_add(run, op, a, b, c, op.result.type.element)
     return Lanes(result[positions(mma.c)].reshape(WARP, *op.result.type.shape))
 
 
