@@ -10,7 +10,7 @@ compared with may have the same hazard.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,8 +32,9 @@ from layoutlab.semantics.execution.buffers import (
     is_off,
     overlap,
 )
+from layoutlab.semantics.execution.clocks import History, Past
 from layoutlab.semantics.execution.numbers import Array
-from layoutlab.semantics.execution.pending import Effect
+from layoutlab.semantics.execution.pending import Effect, InFlight
 
 if TYPE_CHECKING:
     from layoutlab.semantics.execution.interpreter import Run
@@ -65,6 +66,8 @@ class Hazards:
         """The wgmmas in flight, by the id of their result."""
         self._maybe_dead: dict[int, tuple[Operation, _Claim]] = {}
         """By their id, the claimed allocations that have not been named since an operation took shared memory."""
+        self.history: History | None = None
+        """Kept once the program has split into partitions."""
         self._current: list[_Claim] = []
         self.unfenced_maps: dict[int, Operation] = {}
         """The descriptors that have been created and that no fence has acquired yet, by their address."""
@@ -79,9 +82,9 @@ class Hazards:
             self._follow_lifetimes(op, operands)
         self._current = []
         for use in uses if uses and not is_off(run, op) else ():
-            self.touch(op, use, run.value(use.value))
+            self.touch(run, op, use, run.value(use.value))
 
-    def touch(self, op: Operation, use: BufferUse, view: Array) -> None:
+    def touch(self, run: Run, op: Operation, use: BufferUse, view: Array) -> None:
         if not isinstance(view, np.ndarray | Shuffled):
             return
         if use.verb == "frees":  # Triton itself frees some buffers twice
@@ -91,12 +94,18 @@ class Hazards:
         if use.verb != "signals":
             self._meet_claims(op, use, view)
             self._current.append(_Claim(op, use, view))
+            if self.history:
+                self._meet_history(self.history, run.in_flight, op, use, view)
 
-    def claiming(self, op: Operation, effect: Effect, result: Array = None) -> Effect:
-        """`effect`, until which `op` holds the buffers that it has just touched, and the registers of its `result`."""
+    def claiming(
+        self, op: Operation, effect: Effect, when: Callable[[], tuple[Hashable, int]], result: Array = None
+    ) -> Effect:
+        """`effect`, until which `op` holds the buffers that it has just touched, and its `result`."""
 
         def finish() -> None:
-            self._claims.pop(finish, None)
+            for _, use, view in self._claims.pop(finish, ()):
+                if self.history:
+                    self.history.add(Past(op, use.verb, view, *when()))
             self._unfinished.pop(id(result), None)
             effect()
 
@@ -117,6 +126,7 @@ class Hazards:
             )
         for state in (self._claims, self._freed, self._unfinished, self._maybe_dead, self.unfenced_maps):
             state.clear()
+        self.history = None
 
     def note(self, op: Operation, verb: Verb, other: Operation, what: str) -> None:
         self.found.setdefault((op.name, verb, other.name), f"{located(op)} {verb} {what}")
@@ -142,6 +152,13 @@ class Hazards:
             both_read, in_order = use.verb == held.verb == "reads", op.name in TCGEN05 and other.name in TCGEN05
             if not both_read and not in_order and overlap(view, claimed):
                 self._note_claim(op, use, other, held.verb)
+
+    def _meet_history(self, history: History, own: InFlight, op: Operation, use: BufferUse, view: Array) -> None:
+        for past in history.unknown_to(own.tensor_core_clock() if op.name in TCGEN05 else own.clock, use.verb, view):
+            self.note(
+                op, use.verb, past.op, f"{use.value}, and no wait puts that after {located(past.op)} {past.verb} it"
+            )
+        history.add(Past(op, use.verb, view, own, own.clock[own]))
 
     def _inspect_registers(self, op: Operation, operands: Sequence[Any]) -> None:
         for at, held in enumerate(operands):

@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
@@ -108,9 +108,8 @@ def deadlock(waits: Mapping[str, Waiting]) -> Error:
     return Error(f"deadlock: {cause}", next(iter(waits.values())).op.place)
 
 
-def _wait_alone(waiting: Waiting | None) -> None:
-    if waiting:
-        raise deadlock({"the program": waiting})
+def _wait_alone(waiting: Waiting) -> NoReturn:
+    raise deadlock({"the program": waiting})
 
 
 def refuse_own_buffers(function: Operation) -> None:
@@ -134,8 +133,7 @@ class Run:
         """Whether pure inline assembly runs, as a made-up function."""
         self.gives_out_poison = False
         """Whether poison may be stored or returned, as undefined values."""
-        self.pause: Callable[[Waiting | None], Any] = _wait_alone
-        """Lets other partitions run: until the wait is over or, given None, for as long as they can."""
+        self.pause: Callable[[Waiting], Any] = _wait_alone
         self.hazards = Hazards(self.notes.hazards) if self.choices.is_late else None
         self.observer: Observer | None = None
         self.instructions: dict[Operation, int] = {}
@@ -182,11 +180,10 @@ class Run:
     def start(self, op: Operation, queue: Queue, effect: Effect, result: Array = None) -> None:
         """Start asynchronous work. When it finishes is left open, as an undefined value is."""
         self.notes.undefined = self.notes.undefined or op
-        queue.add(op, self.claiming(op, effect, result), self.choices.is_late)
-
-    def claiming(self, op: Operation, effect: Effect, result: Array = None) -> Effect:
-        """`effect`, before which nothing may disturb the buffers of `op`, or use its `result`."""
-        return self.hazards.claiming(op, effect, result) if self.hazards else effect
+        own, number = self.in_flight, queue.started + 1
+        if self.hazards:
+            effect = self.hazards.claiming(op, effect, lambda: own.time_of(queue, number), result)
+        queue.add(op, effect, self.choices.is_late)
 
     # Control
 

@@ -18,6 +18,7 @@ from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.semantics.execution.buffers import is_off
+from layoutlab.semantics.execution.clocks import Clock, learn
 from layoutlab.semantics.execution.interpreter import Run, Waiting
 from layoutlab.semantics.execution.numbers import Array, wrapped
 from layoutlab.semantics.execution.pending import Effect, Queue
@@ -31,16 +32,21 @@ class Barrier:
         self.cell, self.count = cell, count
         self.phase, self.arrivals, self.bytes = 0, count, 0
         self.pending: deque[Effect] = deque()
+        self.told: Clock = {}
+        self.tells: Clock = {}
+        """What all signals so far knew, and what those of the phases that are over did."""
 
-    def signal(self, op: Operation, arrivals: int = 0, size: int = 0) -> None:
+    def signal(self, op: Operation, known: Clock, arrivals: int = 0, size: int = 0) -> None:
         """Count arrivals, and bytes that have landed. Negative numbers add to what the phase lacks."""
         if arrivals > self.arrivals:
             raise Error(
                 f"{op.title} makes {arrivals} arrivals at an mbarrier that lacks only {self.arrivals}", op.place
             )
         self.arrivals, self.bytes = self.arrivals - arrivals, self.bytes - size
+        learn(self.told, known)
         if self.arrivals == self.bytes == 0:
             self.phase, self.arrivals = self.phase + 1, self.count
+            self.tells = self.told | {self: self.phase}
 
     def after(self, run: Run, effect: Effect) -> None:
         """Start an effect that ends with a signal."""
@@ -51,9 +57,11 @@ class Barrier:
 
     def arrive_after(self, run: Run, op: Operation, queue: Queue, arrivals: int = 1) -> None:
         """Arrive once all that is now in `queue` has finished."""
-        queue.add(op, partial(self.signal, op, arrivals), run.choices.is_late)
+        own = run.in_flight
+        known = own.tensor_core_clock() if queue is own.tensor_core else None
+        own.release()
+        queue.add(op, lambda: self.signal(op, known or own.release(), arrivals), run.choices.is_late)
         self.after(run, partial(queue.finish, queue.started))
-        _give_way(run)
 
     def __str__(self) -> str:
         arrivals = f"{self.arrivals} of its {self.count} arrivals"
@@ -94,29 +102,21 @@ def _invalidate(run: Run, op: Operation, cell: Array) -> None:
 @semantics("ttng.barrier_expect")
 def _expect(run: Run, op: Operation, cell: Array, predicate: Array) -> None:
     if predicate:
-        barrier_at(run, op, cell).signal(op, 1, -int(op.attrs["size"]))
+        barrier_at(run, op, cell).signal(op, run.in_flight.release(), 1, -int(op.attrs["size"]))
 
 
 @semantics("ttng.arrive_barrier")
 def _arrive(run: Run, op: Operation, cell: Array, predicate: Array = True) -> None:
     """One thread arrives for all."""
     if predicate:
-        barrier_at(run, op, cell).signal(op, int(op.attrs["count"]))
-        _give_way(run)
-
-
-def _give_way(run: Run) -> None:
-    """An arrival that comes too soon shows only if those who wait for it act before this partition goes on."""
-    if run.choices.is_late:
-        run.pause(None)
+        barrier_at(run, op, cell).signal(op, run.in_flight.release(), int(op.attrs["count"]))
 
 
 @semantics(amd_names("arrive_barrier"))
 def _each_arrives(run: Run, op: Operation, cell: Array) -> Array:
     barrier = barrier_at(run, op, cell)
     parity = barrier.phase % 2
-    barrier.signal(op, int(op.attrs["count"]) * _threads(run, op))
-    _give_way(run)
+    barrier.signal(op, run.in_flight.release(), int(op.attrs["count"]) * _threads(run, op))
     return wrapped(np.array(parity), op.result.type)
 
 
@@ -125,7 +125,7 @@ def _arrive_after_copies(run: Run, op: Operation, cell: Array) -> None:
     """Each thread arrives. On NVIDIA, without `noIncrement`, it first adds that arrival to what the phase lacks."""
     barrier, threads = barrier_at(run, op, cell), _threads(run, op)
     if op.name.startswith("ttng.") and "noIncrement" not in op.attrs:
-        barrier.signal(op, -threads)
+        barrier.signal(op, {}, -threads)
     barrier.arrive_after(run, op, run.in_flight.copies, threads)
 
 
@@ -140,3 +140,4 @@ def _wait(run: Run, op: Operation, cell: Array, parity: Array, *_: Any) -> None:
             barrier.pending.popleft()()
         else:
             run.pause(Waiting(op, barrier, lambda: barrier.phase != phase or bool(barrier.pending)))
+    learn(run.in_flight.clock, barrier.tells)

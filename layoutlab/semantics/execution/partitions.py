@@ -3,9 +3,8 @@
     default:      wait full[0] ............................. load, arrive empty[0], wait full[1], load, ...
     partition0:                 fill 0, fill 1, wait empty[0] ......
 
-Which goes first is among the `Choices`. Where work finishes late, a region that has arrived at an mbarrier also gives
-way until the others can't go on. When all that are left wait, that is a deadlock. The interpreter is recursive, so
-each region runs on a stack of its own, a greenlet.
+Which goes first is among the `Choices`. When all that are left wait, that is a deadlock. The interpreter is recursive,
+so each region runs on a stack of its own, a greenlet.
 """
 
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from typing import Any
 
 from layoutlab.ir.core import Block, Operation
 from layoutlab.ir.dialects.warp_specialization import partitions
+from layoutlab.semantics.execution.clocks import History, learn
 from layoutlab.semantics.execution.control import given
 from layoutlab.semantics.execution.interpreter import Run, Waiting, deadlock
 from layoutlab.semantics.execution.registry import semantics
@@ -25,8 +25,6 @@ class _Partition:
 
         self.name, self.run = name, run
         self.waiting: Waiting | None = None
-        self.gave_way = 0
-        """At which step, if that is why it stopped. The last to give way is the first to go on."""
         self.results: Sequence[Any] = ()
         self.stack = greenlet(lambda: run.region(region, arguments))
         self.stack.gr_context = copy_context()  # numpy keeps its handling of errors there
@@ -38,7 +36,6 @@ class _Partition:
     def take_turn(self) -> None:
         answer = self.stack.switch()
         self.waiting, self.results = (None, answer) if self.stack.dead else (answer, ())
-        self.gave_way = 0 if self.waiting else self.run.notes.steps
 
 
 @semantics("ttg.warp_specialize", lanes="whole")
@@ -50,16 +47,23 @@ def _specialize(run: Run, op: Operation, *captures: Any) -> Any:
     others = [
         _Partition(f"partition{at}", run.fork(), region, captures) for at, (region, _) in enumerate(partitions(op))
     ]
+    known = run.in_flight.release()
+    for partition in others:
+        learn(partition.run.in_flight.clock, known)
+    if run.hazards:
+        run.hazards.history = run.hazards.history or History()
     live = list(run.choices.ordered([default, *others]))
     try:
         while live := [partition for partition in live if not partition.stack.dead]:
             run.spend(op, len(live) // 16)
             if not (ready := [partition for partition in live if partition.can_go_on()]):
                 raise deadlock({one.name: one.waiting for one in (default, *others) if one.waiting})
-            partition = min(ready, key=lambda partition: (partition.gave_way > 0, -partition.gave_way))
-            partition.take_turn()
+            for partition in ready:
+                partition.take_turn()
     finally:
         for partition in filter(lambda partition: partition.stack, live):
             partition.stack.throw()
-    run.resources.left_in_flight += [partition.run.in_flight for partition in others]
+    for partition in others:
+        run.resources.left_in_flight.append(partition.run.in_flight)
+        learn(run.in_flight.clock, partition.run.in_flight.clock)
     return given(op, default.results)

@@ -12,10 +12,11 @@ buffer that is refilled or freed too soon, changes what the run computes; `hazar
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from layoutlab.ir.core import Operation
+from layoutlab.semantics.execution.clocks import Clock
 
 Effect = Callable[[], None]
 
@@ -68,6 +69,24 @@ class InFlight:
     writes: Queue = field(default_factory=Queue)
     wgmmas: Queue = field(default_factory=Queue)
     tensor_core: Queue = field(default_factory=Queue)
+    clock: Clock = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.clock[self] = 1
+
+    def release(self) -> Clock:
+        """What others learn from a signal that these warps give now. What they do next comes at a later time."""
+        known = dict(self.clock)
+        self.clock[self] += 1
+        return known
+
+    def time_of(self, queue: Queue, number: int) -> tuple[Hashable, int]:
+        """By whose clock, and when, the effect with that number in `queue` is finishing."""
+        return (queue, number) if queue is self.tensor_core else (self, self.clock[self])
+
+    def tensor_core_clock(self) -> Clock:
+        """What is known once all that the tensor core has been given so far has finished."""
+        return self.clock | {self.tensor_core: self.tensor_core.started}
 
     def finish_writing(self) -> None:
         """What is on its way to global memory gets there, even if the program has ended."""

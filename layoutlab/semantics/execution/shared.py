@@ -50,7 +50,7 @@ def allocated(run: Run, op: Operation, source: Array = None) -> Array:
     type_, last = op.results[0].type, run.values.get(op.results[0])
     if run.hazards and run.hazards.is_claimed(last):
         if source is not None:
-            run.hazards.touch(op, BufferUse(op.results[0], "writes"), last)
+            run.hazards.touch(run, op, BufferUse(op.results[0], "writes"), last)
             fill(last, source)
         return last
     return np.array(run.undefined(type_.shape, type_.element, op) if source is None else source, order="C")
@@ -157,7 +157,7 @@ def _insert_slice(run: Run, op: Operation, source: Array, destination: Array, in
     tile = np.expand_dims(_fetched(run, op), axis)
     part = buffer[window(op, buffer.shape, starts, tile.shape)]
     if run.hazards:
-        run.hazards.touch(op, BufferUse(op.operands[1], "writes"), part)
+        run.hazards.touch(run, op, BufferUse(op.operands[1], "writes"), part)
         part[...] = run.undefined(part.shape, op.result.type.element, op)
     run.start(op, run.in_flight.copies, partial(fill, part, tile))
     return buffer

@@ -105,7 +105,6 @@ def _commit(run: Run, op: Operation, barrier: Array) -> None:
 
 @semantics("ttng.tc_gen5_mma ttng.tc_gen5_mma_scaled")
 def _mma(run: Run, op: Operation, a: Array, b: Array, c: Array, *values: Any) -> Any:
-    """With neither `is_async` nor an mbarrier, it waits for itself."""
     if is_off(run, op):
         return _with_token(op)
     queue, use_c = run.in_flight.tensor_core, run.get(op, "use_c")
@@ -123,9 +122,23 @@ def _mma(run: Run, op: Operation, a: Array, b: Array, c: Array, *values: Any) ->
     for barrier, predicate in zip(run.all(op, "barriers"), run.all(op, "barrier_preds"), strict=True):
         if predicate:
             _commit(run, op, barrier)
-    if "is_async" not in op.attrs and not op.group("barriers"):
+    if _waits_for_itself(op):
         queue.finish()
+        run.in_flight.clock = run.in_flight.tensor_core_clock()
     return _with_token(op)
+
+
+def _waits_for_itself(op: Operation) -> bool:
+    """With neither `is_async` nor an mbarrier, Triton will add the wait; but not to Gluon, whose author commits.
+
+    Gluon's is told by a token that it gives but doesn't take, outside the pipeliner, in a function with mbarriers.
+    """
+    if "is_async" in op.attrs or op.group("barriers"):
+        return False
+    if not op.results or op.group("dep") or "loop.stage" in op.attrs:
+        return True
+    function = next(outer for outer in op.ancestors if outer.has("function"))
+    return all(other.name != "ttng.init_barrier" for other in function.walk())
 
 
 def _scaled_operands(op: Operation) -> tuple[ScaledOperand, ScaledOperand]:

@@ -21,9 +21,9 @@ def _deliver(run: Run, op: Operation, values: Array) -> None:
 
     def land() -> None:
         destination[...] = values
-        barrier.signal(op, size=values.nbytes)
+        barrier.signal(op, {}, size=values.nbytes)
 
-    barrier.after(run, run.claiming(op, land))
+    barrier.after(run, run.hazards.claiming(op, land, lambda: (barrier, barrier.phase + 1)) if run.hazards else land)
 
 
 @semantics("ttng.async_tma_copy_global_to_local ttng.async_tma_gather")

@@ -5,8 +5,8 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.dialects.common import permutation
 from layoutlab.ir.dialects.tt_memory import by_descriptor
 from layoutlab.ir.type_checks import need
-from layoutlab.ir.types import Pointer, is_tensor
-from layoutlab.notations.triton import Encoding, Space, layout_of, space_of
+from layoutlab.ir.types import Pointer, element_bits, is_tensor
+from layoutlab.notations.triton import Blocked, Encoding, Nvmma, Space, Swizzled, layout_of, space_of, typed
 from layoutlab.notations.triton.params import own_rank
 from layoutlab.notations.triton.tile import doublings, replaced
 from layoutlab.semantics.layouts.demands import allocation, differ, differ_since, encoding_of, one_layout, unchecked
@@ -48,6 +48,19 @@ def check_copy(op: Operation) -> None:
     one_layout(op, *(value for value in (*op.operands, *op.results) if is_tensor(value.type)))
 
 
+def _check_asynchronous_copy(op: Operation) -> None:
+    check_copy(op)
+    source, buffer = (value.type for value in op.operands[:2])
+    if (element_bits(buffer) or 32) >= 32 or not isinstance(held := typed(source), Blocked):
+        return
+    stored = typed(buffer)
+    along = (
+        stored.contiguous if isinstance(stored, Nvmma) else stored.order[0] if isinstance(stored, Swizzled) else None
+    )
+    if along is not None and held.size_per_thread[along] == 1 < held.size_per_thread[held.order[0]]:
+        raise Unsupported("a thread's elements are no neighbours in the buffer, and such a copy moves 4 bytes or more")
+
+
 def _check_allocation(op: Operation) -> None:
     in_shared(op)
     if "allocation.offset" in op.attrs:
@@ -56,7 +69,7 @@ def _check_allocation(op: Operation) -> None:
 
 relate("ttg.local_alloc", Relation("any", check=_check_allocation))
 relate("ttg.local_load ttg.local_store ttg.local_dealloc", Relation("any", check=in_shared))
-relate("ttg.async_copy_global_to_local", Relation("access", tensors_tied, check=check_copy))
+relate("ttg.async_copy_global_to_local", Relation("access", tensors_tied, check=_check_asynchronous_copy))
 relate(
     "ttg.local_gather ttg.local_scatter ttg.local_atomic_scatter_rmw",
     Relation("follows", tensors_tied, check=check_copy),
