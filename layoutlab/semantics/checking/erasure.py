@@ -71,13 +71,19 @@ def _may_divide_by_zero(op: Operation) -> bool:
 
 
 def _reads_a_copy(op: Operation) -> bool:
-    """In Triton 2.x, converting a slice of shared memory is the read that must follow the wait."""
-    source = op.operands[0]
-    return space_of(source) is Space.SHARED and not made_by(source, "ttg.convert_layout", "tt.trans")
+    """Up to Triton 3.1 a dot may be the read of shared memory that must follow the wait, and in 2.x a conversion."""
+    return any(
+        space_of(source) is Space.SHARED
+        and not made_by(source, "ttg.convert_layout", "tt.trans")
+        and (is_tensor(source.type) or getattr(source.type, "mutable", False))
+        for source in op.operands
+    )
 
 
 def _is_plain_wgmma(op: Operation) -> bool:
-    return is_a(op, "ttng.warp_group_dot") and len(op.operands) == 3 and not op.attrs.get("isAsync")
+    """One that follows a fence is not: its copies must stay ahead of that."""
+    is_plain = is_a(op, "ttng.warp_group_dot") and len(op.operands) == 3 and not op.attrs.get("isAsync")
+    return is_plain and not is_a(op.prev, "ttng.fence_async_shared")
 
 
 def _is_plain_load(op: Operation) -> bool:
@@ -113,6 +119,8 @@ def _own_effect(op: Operation) -> int:
     if op.name in ("tt.extern_elementwise", "tt.elementwise_inline_asm") and op.attrs.get("pure") is True:
         return _PURE
     if op.name in ("nvgpu.mma.sync", "ttg.convert_layout") or (op.name in DIVISIONS and _may_divide_by_zero(op)):
+        return _PINNED
+    if op.name == "tt.dot" and _reads_a_copy(op):
         return _PINNED
     return {"reads": _PINNED, "writes": _WRITES}.get(signature.effect, _PURE)
 

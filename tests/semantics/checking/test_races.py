@@ -189,3 +189,10 @@ def test_whole_vectors_have_no_known_threads():
     arguments = "%v: vector<8xf32>, %m: memref<8xf32, 3>"
     pair = (function(arguments, one, "vector<8xf32>") for one in (body, body.replace("gpu.barrier", "")))
     assert ll.check(*pair).status == "unknown"
+
+
+def test_a_fence_that_moves_above_a_wgmmas_copy_is_not_erased_with_it():
+    text = str(ll.example("dot_hopper"))
+    dot, alloc = (re.search(rf".*{name}.*\n", text)[0] for name in ("warp_group_dot", "local_alloc"))
+    before, after = (ll.parse(text.replace(line, "ttng.fence_async_shared\n" + line)) for line in (dot, alloc))
+    assert "without the ttng.fence_async_shared" in ll.check(before, after).reason
