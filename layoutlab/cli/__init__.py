@@ -67,7 +67,7 @@ def _opt(args: argparse.Namespace) -> int:
         print(trace.explain(), file=sys.stderr)
     if not args.check:
         return 0
-    verdict = trace.check(progress=_progress)
+    verdict = trace.check(progress=_progress, overlap=args.overlap)
     print(verdict, file=sys.stderr)
     return OF_VERDICT[verdict.status]
 
@@ -87,7 +87,7 @@ def _optimize(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> int:
     if args.before == args.after == "-":
         raise Error("only one of the two modules can come from standard input")
-    verdict = ll.check(_module(args.before), _module(args.after), function=args.function)
+    verdict = ll.check(_module(args.before), _module(args.after), function=args.function, overlap=args.overlap)
     print(verdict)
     return OF_VERDICT[verdict.status]
 
@@ -201,6 +201,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--pass", dest="passes", action="append", required=True, metavar="NAME", help="repeat it for several passes")
     add("--option", action="append", default=[], metavar="K=V", help="an option of one of the passes")
     add("--check", action="store_true", help="check every step; exits 1 if one differs, 3 if unknown")
+    add("--overlap", action="store_true", help="with --check, also try pointer arguments that overlap")
     add("--explain", action="store_true", help="give every step's and refusal's reason on standard error")
 
     add = command(
@@ -222,6 +223,7 @@ def _parser() -> argparse.ArgumentParser:
     add("before", type=Input, metavar="BEFORE")
     add("after", type=Input, metavar="AFTER")
     add("--function", metavar="NAME", help="compare only this function")
+    add("--overlap", action="store_true", help="also try pointer arguments that overlap")
 
     summary = "say why a kernel is slow and what to do, then list its layout conversions"
     add = command(

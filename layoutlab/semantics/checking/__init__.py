@@ -26,6 +26,7 @@ def _options(
     outside: bool = False,
     seed: int = 0,
     max_steps: int = 100_000,
+    overlap: bool = False,
     **others: Any,
 ) -> Options:
     if others:
@@ -33,7 +34,7 @@ def _options(
     if not isinstance(seed, Integral):
         raise Error(f"the seed is an integer, not {seed!r:.40}")
     grid = None if grid is None else read_grid(grid)
-    return Options(function, args, grid, outside, int(seed), read_count("max_steps", max_steps))
+    return Options(function, args, grid, outside, int(seed), read_count("max_steps", max_steps), bool(overlap))
 
 
 def _listed(assumes: Any) -> tuple[Any, ...]:
@@ -60,14 +61,16 @@ def check(
     outside: bool = False,
     seed: int = 0,
     max_steps: int = 100_000,
+    overlap: bool = False,
     progress: Progress | None = None,
 ) -> Verdict:
     """Whether `after` may stand for `before`: "proved", "tested", "differs" or "unknown", with the reason.
 
     `args` and `grid` are as for `execute`; whatever they leave out is generated, and no array is changed. Only runs
     that meet all of `assumes` count or, with `outside`, only those that break one. `progress` gets (done, total).
+    With `overlap`, some runs have pointers or memrefs that overlap.
     """
-    options, numbering = _options(function, args, grid, outside, seed, max_steps), Numbering()
+    options, numbering = _options(function, args, grid, outside, seed, max_steps, overlap), Numbering()
     modules = CheckedModule(before, numbering), CheckedModule(after, numbering)
     verdict = compare_modules(*modules, _listed(assumes), options, _reporter(progress))
     _reporter(progress)(1, 1)

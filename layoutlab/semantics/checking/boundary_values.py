@@ -1,55 +1,76 @@
-"""Numbers that small data never reach, though a rewrite turns on them.
+"""Numbers that small inputs never reach, though a rewrite turns on them.
 
     before   arith.minsi %x, 127
     after    arith.minsi %x, 128        so some runs have 126, 127, 128, 129, ... among their data
 
-A boundary is a constant that data are compared with, divided by, shifted by or masked with, or the first number that a
-narrowing cast loses. It counts only where one function has it and the other doesn't. Likewise `pid % 8` against
-`pid % 9` needs a grid of more than eight programs.
+A boundary is a constant that a value is compared with, divided by, shifted by or masked with, or the first number that
+a narrowing cast loses. It counts where the operation is edited, or feeds an edit, or decides whether one has an effect.
+Likewise `pid % 8` needs a grid of more than eight programs, and `%i % 16` a loop of more than sixteen trips.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects import COMPARISONS
-from layoutlab.ir.flow import reachable
-from layoutlab.ir.match import behind, literal_of
+from layoutlab.ir.flow import is_loop
+from layoutlab.ir.match import definer
 from layoutlab.ir.types import Scalar
+from layoutlab.semantics.checking.changes import Change, constant_of, reads
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.numbers import epsilon, is_float, is_number, width
 from layoutlab.semantics.execution.tensors import grid_axis
 
 _SMALL, _LARGE = 4, 1 << 16
-"""Ordinary data reach the first; a product of two numbers past the second may overflow."""
-_MOST_PROGRAMS = 32
-_THRESHOLDS = (*COMPARISONS, *DIVISIONS, "arith.min", "arith.max", "arith.andi", "arith.remf", "tt.clampf")
-_COPIES = ("tt.splat", "vector.splat", "vector.broadcast", "ttg.convert_layout")
+"""Ordinary data reach the first; a product of two floats past the second may overflow."""
+_THRESHOLDS = (
+    *COMPARISONS,
+    *DIVISIONS,
+    "arith.min",
+    "arith.max",
+    "arith.andi",
+    "arith.remf",
+    "tt.clampf",
+    "math.clampf",
+)
+_MOST = 8
 
 
-def boundaries(before: Operation, after: Operation) -> tuple[float, ...]:
-    """Python ints are for integer data, and floats for float data."""
-    old, new = set(_boundaries_of(before)), set(_boundaries_of(after))
-    dropped = {boundary for boundary in old - new if boundary[0] != "rounds"}  # more precision than before is no fault
-    numbers = [number for _, number in sorted(dropped | (new - old)) if _SMALL < abs(number) <= _LARGE]
-    return tuple(near for n in numbers for near in (n - 1, n, n + 1, 2 * n + 1, -n))
+def of_data(changes: Sequence[Change]) -> tuple[float, ...]:
+    """The numbers around them. Python ints are for integer data, and floats for float data."""
+    numbers = _boundaries(changes, _data)
+    whole = [near for n in numbers if abs(n) > _SMALL for near in (n - 1, n, n + 1, 2 * n + 1, -n)]
+    return (*whole, *(near for n in numbers if isinstance(n, float) and abs(n) < 1 / 8 for near in (n / 2, n, 2 * n)))
 
 
-def long_axes(before: Operation, after: Operation) -> list[tuple[int, int]]:
-    """Axes of the grid, each with a number of programs that gets past a boundary of its program id."""
-    changed = set(_program_edges(before)) ^ set(_program_edges(after))
-    return sorted({(axis, int(number) + 2) for axis, _, number in changed if _SMALL <= number <= _MOST_PROGRAMS})
+def of_programs(changes: Sequence[Change], axis: int) -> list[int]:
+    def ids(change: Change) -> Iterable[Value]:
+        return (op.result for op in change.ops if op.name == "tt.get_program_id" and grid_axis(op) == axis)
+
+    return _whole(_boundaries(changes, ids))
 
 
-def _program_edges(function: Operation) -> Iterator[tuple[int, str, float]]:
-    axes: dict[Value, set[int]] = {}
-    for op in reachable(function):
-        if op.name == "tt.get_program_id" and op.signature:
-            axes[op.result] = {grid_axis(op)}
-        elif op.name.startswith("arith.") and op.signature and not any(value.type.shape for value in op.results):
-            found = {axis for value in op.operands for axis in axes.get(value, ())}
-            axes |= dict.fromkeys(op.results, found)
-            if not op.name.startswith(("arith.min", "arith.max")):  # those clip a tile's size
-                yield from ((axis, *boundary) for axis in found for boundary in _boundaries_at(op))
+def of_trips(changes: Sequence[Change]) -> list[int]:
+    def carried(change: Change) -> Iterable[Value]:
+        args = (arg for op in change.everything for block in op.blocks for arg in block.args)
+        return (arg for arg in args if _is_in_loop(arg, change) and isinstance(arg.type, Scalar))
+
+    return _whole(_boundaries(changes, carried))
+
+
+def of_argument(changes: Sequence[Change], position: int) -> list[int]:
+    """Of a scalar, or of the numbers behind a pointer."""
+    numbers = _boundaries(changes, lambda change: [change.function.body.args[position]], through_memory=True)
+    return [number for number in numbers if isinstance(number, int) and abs(number) > _SMALL]
+
+
+def _is_in_loop(arg: Value, change: Change) -> bool:
+    """Of a loop, or of a block that branches may come back to."""
+    op = definer(arg)
+    return op is not None and (is_loop(op) or arg.owner is not op.body)
+
+
+def _whole(numbers: Iterable[float]) -> list[int]:
+    return [number for number in numbers if isinstance(number, int) and number >= _SMALL]
 
 
 def has_only_scalars(function: Operation) -> bool:
@@ -57,31 +78,42 @@ def has_only_scalars(function: Operation) -> bool:
     return all(isinstance(arg.type, Scalar) for arg in function.body.args)
 
 
-def _boundaries_of(function: Operation) -> Iterator[tuple[str, float]]:
-    arguments = function.body.args
-    data = {arg for arg in arguments if is_float(arg.type) or arg.type.kind in ("tensor", "vector")}
-    data.update(arguments if has_only_scalars(function) else ())
-    for op in reachable(function):
-        uses_data = not data.isdisjoint(op.operands)
-        if uses_data or op.regions or (op.signature and op.signature.effect == "reads"):
-            data.update(value for value in op.results if is_number(value.type.element))
-        if uses_data:
-            data.update(arg for block in op.blocks for arg in block.args)
-            yield from _boundaries_at(op) if op.signature else ()
+def _data(change: Change) -> Iterator[Value]:
+    are_all = has_only_scalars(change.function)
+    yield from (arg for arg in change.function.body.args if are_all or is_float(arg.type) or arg.type.shape)
+    yield from (value for op in change.everything if reads(op) for value in op.results if is_number(value.type.element))
 
 
-def _boundaries_at(op: Operation) -> Iterator[tuple[str, float]]:
-    constants = [number for number in map(_constant, op.operands) if number is not None]
+def _boundaries(
+    changes: Sequence[Change], sources: Callable[[Change], Iterable[Value]], through_memory: bool = False
+) -> list[float]:
+    """Those of the values that follow from `sources`. The edits' own come first."""
+    own: list[float] = []
+    others: list[float] = []
+    for change in changes:
+        following, edited = set(sources(change)), set(change.edited)
+        for op in change.everything:
+            if following.isdisjoint(op.operands) or not op.signature or (reads(op) and not through_memory):
+                continue
+            following.update(op.defined)
+            if op in edited:
+                own += _boundaries_at(op, change.is_first)
+            elif not change.feeding.isdisjoint(op.results) or op in change.affected:
+                others += (n for n in _boundaries_at(op, True) if isinstance(n, int) or abs(n) <= _LARGE)
+    unique = {(type(number), number): number for number in own + others if number and abs(number) < 2**128}
+    return list(unique.values())[:_MOST]
+
+
+def _boundaries_at(op: Operation, may_round: bool) -> Iterator[float]:
+    """More precision than before is no fault, so where the first function rounds is no boundary."""
+    constants = [number for number in map(constant_of, op.operands) if number is not None]
+    constants = [number if isinstance(number, float) else int(number) for number in constants]
     if op.name.startswith(_THRESHOLDS):
-        yield from ((f"{op.name} {op.attrs.get('predicate')}", number) for number in constants)
+        yield from constants
+        yield from (number + 1 for number in constants if op.name == "arith.andi")
     elif op.name in ("arith.shrsi", "arith.shrui"):
-        yield from ((op.name, 2**bits) for bits in constants if 0 <= bits < 64)
+        yield from (2**bits for bits in constants if 0 <= bits < 64)
     elif op.name == "arith.trunci":
-        yield op.name, 2 ** (width(op.result.type.element) - 1)
-    elif op.name in ("arith.truncf", "tt.fp_to_fp"):
-        yield "rounds", 2 / epsilon(op.result.type.element)
-
-
-def _constant(value: Value) -> float | None:
-    number = literal_of(behind(value, _COPIES))
-    return int(number) if isinstance(number, int) else float(number) if isinstance(number, float) else None
+        yield 2 ** (width(op.result.type.element) - 1)
+    elif op.name in ("arith.truncf", "tt.fp_to_fp") and not may_round:
+        yield 2 / epsilon(op.result.type.element)

@@ -22,8 +22,8 @@ def data_roles(functions: Iterable[Operation]) -> dict[int, str]:
     for function in functions:
         uses = [use for op in reachable(function) for use in _special_uses(op)]
         for role in sorted({role for role, _ in uses}, reverse=True):
-            origins = _origins(function, [value for kind, value in uses if kind == role])
-            roles |= {at: role for at, arg in enumerate(function.body.args) if arg in origins and _points(arg)}
+            found = origins(function, [value for kind, value in uses if kind == role])
+            roles |= {at: role for at, arg in enumerate(function.body.args) if arg in found and _points(arg)}
     return roles
 
 
@@ -43,7 +43,7 @@ def _points(value: Value) -> bool:
     return isinstance(value.type.element, Pointer | Descriptor)
 
 
-def _origins(function: Operation, values: list[Value]) -> set[Value]:
+def origins(function: Operation, values: list[Value]) -> set[Value]:
     """The values that these are computed or loaded from, through buffers too, but not what indexes them."""
     incoming = {value: phi.incoming for phi in all_phis(function.parent or function) for value in phi.values}
     found: set[Value] = set()

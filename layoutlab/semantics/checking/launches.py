@@ -1,11 +1,11 @@
 """Seeded inputs for a function: scalars, a grid, and what its arrays and pointers hold."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from layoutlab.semantics.execution.arguments import Binder, kind_of, sizes_after
 from layoutlab.semantics.execution.descriptors import TensorMap
 from layoutlab.semantics.execution.interpreter import MAX_ELEMENTS
 from layoutlab.semantics.execution.memory import REGION_BITS, GeneratedRegion, region_number
-from layoutlab.semantics.execution.memrefs import laid_out, row_major
+from layoutlab.semantics.execution.memrefs import MemRef, laid_out, row_major
 from layoutlab.semantics.execution.numbers import (
     Array,
     bits_of,
@@ -69,6 +69,14 @@ class Planted:
         return usual
 
 
+class Overlap(NamedTuple):
+    """The argument at `position` starts `offset` bytes into the memory of that at `host`."""
+
+    position: int
+    host: int
+    offset: int
+
+
 @dataclass(frozen=True)
 class Launch:
     """`scalars` has a number for each scalar argument, and for each other the size of its `?` dimensions.
@@ -77,6 +85,7 @@ class Launch:
     `given` are the caller's own arguments, by position. `boundaries` stand for half of the small numbers in its data.
     `roles` are those of `data_roles`, or "sizes": a few times the number in `scalars`.
     `overlays` are laid over the generated data, in order. With `programs`, only those of the grid are run.
+    One that `is_guess` is given up if it runs for long, or if the first function's addresses overflow.
     """
 
     number: int
@@ -88,6 +97,13 @@ class Launch:
     roles: tuple[tuple[int, str], ...] = ()
     overlays: tuple[Overlay, ...] = ()
     programs: tuple[tuple[int, int, int], ...] = ()
+    overlap: Overlap | None = None
+    is_guess: bool = False
+
+    @property
+    def count(self) -> int:
+        """How many programs run."""
+        return len(self.programs) or math.prod(self.grid)
 
     def with_scalars(self, scalars: Mapping[int, float]) -> "Launch":
         """By position. An integer may be given signed or unsigned."""
@@ -176,6 +192,10 @@ class Launch:
                     GeneratedRegion(str(arg), pointee(arg.type), partial(self._in_memory, position))
                 )
                 values.append(self._pointing_at(base, position, arg.type))
+        if self.overlap:
+            position, host, offset = self.overlap
+            base = int(values[host].base if isinstance(values[host], MemRef) else values[host]) + offset
+            values[position] = self._pointing_at(base, position, function.body.args[position].type)
         return values
 
     def _pointing_at(self, base: int, position: int, type_: Type) -> Any:
@@ -275,22 +295,10 @@ class Launches:
                 scalars[position] = self.as_promised(position, value) if isinstance(value, int) else value
         return replace(like, number=number, scalars=tuple(scalars), boundaries=boundaries)
 
-    def without_trips(self, like: Launch) -> Iterator[Launch]:
-        """`like`, with each bound of a loop in turn at 0."""
-        for at, roles in self.roles.of.items():
-            is_free = isinstance(self.types[at], Scalar) and at not in self.given
-            if is_free and any(role.kind == "trips" for role in roles):
-                yield replace(like, scalars=(*like.scalars[:at], 0, *like.scalars[at + 1 :]))
-
-    def along(self, axis: int, programs: int, like: Launch) -> Launch:
-        """`like`, with that many programs on one axis, and with the bounds of its masks moved out as far."""
-        scalars = list(like.scalars)
-        for position, roles in self.roles.of.items():
-            sizes = [role.size for role in roles if role.kind == "limit"]
-            is_integer = isinstance(type_ := self.types[position], Scalar) and type_.is_integer
-            if is_integer and sizes and all(role.kind != "trips" for role in roles):
-                scalars[position] = self.as_promised(position, programs * max(sizes))
-        return replace(like, scalars=tuple(scalars), grid=tuple(programs if at == axis else 1 for at in range(3)))
+    def sizes(self, position: int, *kinds: str) -> list[int]:
+        """Those of an argument's roles of these kinds; none if the caller gave it."""
+        roles = () if position in self.given else self.roles.of.get(position, ())
+        return sorted(role.size for role in roles if role.kind in kinds)
 
     def _scalar(self, position: int, number: int, extent: int) -> float:
         type_, random = self.types[position], Random(f"{self._seed} {number} {position}")

@@ -65,7 +65,7 @@ def _ignoring_layouts(
     pairs = _pairs(before, after, options.function)
     if before.numbers[before.module.op] == after.numbers[after.module.op]:
         return Verdict("proved", f"the modules are {_SAME}")
-    if reason := prove(before.module, after.module):
+    if not options.overlap and (reason := prove(before.module, after.module)):
         return Verdict("proved", reason)
     if not pairs:
         return Verdict("unknown", "the modules are not the same, and the first has no function to run")

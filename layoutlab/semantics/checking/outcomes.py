@@ -1,12 +1,13 @@
 """What one run of a function left behind: its results, and the memory behind its arguments."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from layoutlab.ir.core import Operation
+from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.types import Descriptor, Pointer, Type
 from layoutlab.semantics.checking.launches import Launch
@@ -17,7 +18,7 @@ from layoutlab.semantics.execution.journal import MAX_ADDRESSES, AssertionFails,
 from layoutlab.semantics.execution.memory import GeneratedRegion, Memory, Region, region_number
 from layoutlab.semantics.execution.memrefs import MemRef
 from layoutlab.semantics.execution.numbers import Array, dtype_of, is_number
-from layoutlab.semantics.execution.pointers import BlockPointer
+from layoutlab.semantics.execution.pointers import BlockPointer, pointee
 from layoutlab.semantics.execution.unspecified import Choices
 
 MAX_SHOWN_ELEMENTS = 1 << 22
@@ -131,7 +132,8 @@ def _behind_arguments(function: Operation, values: Sequence[Any], memory: Memory
     for arg, value in zip(function.body.args, values, strict=True):
         if isinstance(value, MemRef) or isinstance(arg.type.element, Pointer | Descriptor):
             region = _region_of(value, memory)
-            yield Stored(str(arg), region.element, region, value if isinstance(value, MemRef) else None)
+            if region.name == str(arg):  # and not another's, which it overlaps
+                yield Stored(str(arg), region.element, region, value if isinstance(value, MemRef) else None)
         elif getattr(arg.type, "mutable", False):
             yield Returned(str(arg), arg.type.element, value)
     yield Stored("memory", memory.regions[0].element, memory.regions[0])
@@ -139,15 +141,22 @@ def _behind_arguments(function: Operation, values: Sequence[Any], memory: Memory
 
 def inputs_of(function: Operation, launch: Launch, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The arguments of `launch` by name, with arrays that cover the generated memory that these runs touched."""
-    inputs = {}
-    for position, (arg, value) in enumerate(zip(function.body.args, launch.arguments(function), strict=True)):
-        if value is None and not (arg.type.shape and isinstance(arg.type.element, Pointer)):
-            stored = [one for outcome in outcomes for one in outcome.outputs if one.name == str(arg)]
-            regions = [one.region for one in stored if isinstance(one, Stored)]
-            generated = [region for region in regions if isinstance(region, GeneratedRegion)]
-            value = _initial(outcomes[0].arguments[position], generated)
-        inputs[str(arg).removeprefix("%")] = value
-    return inputs
+    inputs, args = launch.arguments(function), function.body.args
+    sharing = launch.overlap[:2] if launch.overlap else ()
+    for position, arg in enumerate(args):
+        is_many = arg.type.shape and isinstance(arg.type.element, Pointer)
+        if inputs[position] is None and not is_many and position not in sharing:
+            inputs[position] = _initial(outcomes[0].arguments[position], _regions_behind(arg, outcomes))
+    if launch.overlap:
+        regions = _regions_behind(args[launch.overlap.host], outcomes)
+        views = _views(regions, [(args[at].type, outcomes[0].arguments[at]) for at in sharing])
+        inputs[launch.overlap.position], inputs[launch.overlap.host] = views
+    return {str(arg).removeprefix("%"): value for arg, value in zip(args, inputs, strict=True)}
+
+
+def _regions_behind(arg: Value, outcomes: Sequence[Outcome]) -> list[GeneratedRegion]:
+    stored = [one for outcome in outcomes for one in outcome.outputs if one.name == str(arg)]
+    return [one.region for one in stored if isinstance(one, Stored) and isinstance(one.region, GeneratedRegion)]
 
 
 def overreach(before: Outcome, after: Outcome) -> str | None:
@@ -174,7 +183,32 @@ def _initial(held: Any, regions: Sequence[GeneratedRegion]) -> Array:
         if np.prod(held.shape, dtype=float) > MAX_SHOWN_ELEMENTS:
             return None
         return first.contents(held.everything(Operation("memref.copy")), first.element)
-    start, end = min(region.reach[0] for region in regions), max(region.reach[1] for region in regions)
-    if start < 0 or end > MAX_SHOWN_ELEMENTS * first.size:
+    return _start_of(regions)
+
+
+def _start_of(regions: Sequence[GeneratedRegion], least: int = 0) -> Array:
+    """An array for all that the runs touched of one argument, and of `least` bytes.
+
+    If the second function went too far for that, it is the first one's, and the second fails on it.
+    """
+    first = regions[0]
+    fitting = [one for one in regions if one.reach[0] >= 0 and one.reach[1] <= MAX_SHOWN_ELEMENTS * first.size]
+    if first not in fitting:
         return None
+    end = max(least, *(region.reach[1] for region in fitting))
     return first.contents(first.base + np.arange(0, end, first.size), first.element)
+
+
+def _views(regions: Sequence[GeneratedRegion], sharing: Sequence[tuple[Type, Any]]) -> Iterator[Array]:
+    """Of one array, for the arguments of these types and values."""
+    starts = [int(held.base if isinstance(held, MemRef) else held) - regions[0].base for _, held in sharing]
+    counts = [math.prod(held.shape) if isinstance(held, MemRef) else None for _, held in sharing]
+    whole = _start_of(regions, max(starts) + 8 * max(count or 1 for count in counts))
+    for (type_, held), start, count in zip(sharing, starts, counts, strict=True):
+        dtype = dtype_of(pointee(type_))
+        if whole is None:
+            yield None
+        else:
+            rest = whole.view(np.uint8)[start:]
+            view = rest[: len(rest) // dtype.itemsize * dtype.itemsize].view(dtype)
+            yield view if count is None else view[:count].reshape(held.shape)

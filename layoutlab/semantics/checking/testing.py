@@ -2,31 +2,37 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from layoutlab.errors import Error, Unsupported
-from layoutlab.ir.core import Block, Operation
+from layoutlab.ir.core import Operation
 from layoutlab.ir.flow import reachable
+from layoutlab.semantics.checking.addressing import overflow_watchers
 from layoutlab.semantics.checking.assumptions import Assumption, Broken, Watch
-from layoutlab.semantics.checking.boundary_values import boundaries, long_axes
+from layoutlab.semantics.checking.changes import changes
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.comparison import Comparison, Difference, Inconclusive, Runner, informative
 from layoutlab.semantics.checking.conditions import at_stated_limits
-from layoutlab.semantics.checking.coverage import Coverage, unmatched
+from layoutlab.semantics.checking.coverage import Coverage, Watchers, joined
+from layoutlab.semantics.checking.far_launches import at_boundaries, late_programs, trip_counts
 from layoutlab.semantics.checking.float_data import with_long_integers, with_other_floats
 from layoutlab.semantics.checking.launches import Launch, Launches
 from layoutlab.semantics.checking.messages import changed_failure, changed_prints, with_printed_values
 from layoutlab.semantics.checking.ordering import changed_order
 from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of, overreach
+from layoutlab.semantics.checking.overlaps import overlapping
 from layoutlab.semantics.checking.pointer_ranges import beyond_range
+from layoutlab.semantics.checking.scope import Scope
+from layoutlab.semantics.checking.solved_cases import solved_cases, within_assumptions
 from layoutlab.semantics.checking.synchronization import LATE, Barriers, new_hazard
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
+from layoutlab.semantics.checking.wide_integers import wide_integers
 from layoutlab.semantics.execution.arguments import Binder, by_position, name_of
 from layoutlab.semantics.execution.interpreter import Observer, StepLimit
 from layoutlab.semantics.execution.journal import AssertionFails
@@ -35,7 +41,10 @@ from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 
 _CHEAP, _COSTLY = 1_500, 60_000
 """Steps: below the first, more runs cost next to nothing; above the second, only the necessary ones are made."""
-_WHOLE_GRID = 1_000_000
+_SHARE, _GUESS = 10_000, 30_000
+"""Steps: what each source of launches may spend, and after which a program of a guessed launch is given up."""
+_PLAIN = Choices()
+_WHOLE_GRID = 300_000
 """Steps that it is worth to show a difference on every program of its grid."""
 
 
@@ -49,6 +58,7 @@ class Options:
     outside: bool
     seed: int
     max_steps: int
+    overlap: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,10 @@ class _Useless(Exception):
     """This launch says nothing about the rewrite, for the reason given."""
 
 
+class _Endless(Unsupported):
+    """Only the second function runs past the step limit."""
+
+
 class Trial:
     def __init__(self, before: Side, after: Side, assumes: Sequence[Assumption], options: Options) -> None:
         self.before, self.after, self.assumes, self.options = before, after, assumes, options
@@ -68,7 +82,8 @@ class Trial:
         for position, value in given.items():  # a bad argument is the caller's error, not a verdict
             Binder(Memory()).bind(before.function.body.args[position], value)
         self.launches = Launches([before.function, after.function], given, options.grid, options.seed)
-        self.coverage = Coverage(before.function, before.function), Coverage(after.function, before.function)
+        self.changes = changes(before.function, before.checked.numbers, after.function, after.checked.numbers)
+        self.coverage = Coverage(self.changes, bool(assumes))
         ops = reachable(before.function)
         self.comparison = Comparison(before.function, after.function)
         self.by_lane = any(op.name.startswith(("gpu.", "nvgpu.")) for op in ops + reachable(after.function))
@@ -85,14 +100,34 @@ class Trial:
         """One of `share` trials of the same rewrite makes that share of the runs."""
         if differs := self._at_random(progress, share):
             return differs
+        endless = None
         for launch in (launch for source in self.sources for launch in source(self)):
-            with suppress(_Useless, Unsupported):
+            try:
                 if differs := self._try(launch):
                     return differs
                 self.useful.append(launch)
+            except _Endless as error:
+                endless = Verdict("unknown", sentence(error))
+            except (_Useless, Unsupported):
+                pass
+            progress(1, 1)
         if self.reordered and not self.overreach:
             return Verdict("unknown", f"{self.reordered}, and no run can show what that does")
-        return self.overreach or self._agreed()  # a wrong value says more than an overreach
+        return self.overreach or endless or self._agreed()  # a wrong value says more than an overreach
+
+    def like(self, number: int) -> Launch:
+        """A useful launch for a source to start from: a guess, with only the last program that wrote anything."""
+        launch = self.useful[number % len(self.useful)]
+        writers = self.coverage.notes[launch].writers if self.launches.grid_varies else ()
+        return replace(launch, programs=tuple((x, y, z) for x, y, z in sorted(writers)[-1:]), is_guess=True)
+
+    def while_cheap(self, launches: Iterable[Launch], least: int = 2) -> Iterator[Launch]:
+        """The first `least` of these, and then as many as a source may spend steps on."""
+        start = self.steps
+        for number, launch in enumerate(launches):
+            if number >= least and self.steps - start > _SHARE:
+                return
+            yield launch
 
     def _at_random(self, progress: Callable[[int, int], None], share: int) -> Verdict | None:
         varies = self.launches.scalars_vary or self.launches.grid_varies
@@ -119,36 +154,43 @@ class Trial:
         count = len(self.useful)
         if not varies:
             return count >= (3 * least if self.elements < 256 else least)
-        if self._unreached():
-            return count >= (3 * least if self.steps > _COSTLY else 12 * least)
         if count and self.compared - count >= 2 * least:  # most launches say nothing, and more won't mend that
             return True
         if self.steps > _COSTLY:
             return count >= (2 if self.steps > 5 * _COSTLY else least // 2)
-        wanted = 6 * least if self.options.outside or self.steps < _CHEAP else least
-        return count >= max(wanted, least if self.coverage[0].is_thorough() else 2 * least)
+        return count >= (6 * least if self.options.outside else 4 * least if self.steps < _CHEAP else least)
 
-    def _unreached(self) -> list[Block]:
-        """The blocks that no run entered, and that are not the same on the other side."""
-        ours, theirs = (coverage.unreached() for coverage in self.coverage)
-        old, new = self.before.checked.numbers, self.after.checked.numbers
-        return unmatched(ours, old, map(new.__getitem__, theirs)) + unmatched(theirs, new, map(old.__getitem__, ours))
+    @cached_property
+    def _against_overflow(self) -> Watchers:
+        return overflow_watchers(self.changes[0])
 
     def _run(self, side: Side, launch: Launch, choices: Choices) -> Outcome:
-        def spend(steps: int) -> None:
-            self.steps += steps
+        """The plain runs are watched."""
+        watchers = self.coverage.watchers(self.changes[side is self.after]) if choices == Choices() else []
+        if side is self.before and choices == Choices():
+            watchers += [*self.watch.start().items(), *(self._against_overflow if launch.is_guess else ())]
+        return self.outcome(side, launch, watchers, choices)
 
-        watched = side is self.before and choices == Choices()
-        watchers: Mapping[Operation, Any] = self.watch.start() if watched else {}
+    def outcome(self, side: Side, launch: Launch, watchers: Watchers = (), choices: Choices = _PLAIN) -> Outcome:
+        """The second function's are kept, since in a trace it is the next step's first."""
         key = side.function, launch, choices, self.by_lane
         if not watchers and (known := side.checked.outcomes.get(key)):
-            spend(known.notes.steps)
+            self._spend(known.notes.steps)
             return known
-        outcome = outcome_of(side.function, launch, choices, self.options.max_steps, watchers, self.by_lane, spend)
-        spend(outcome.size >> 22 << 12)  # generating and comparing a kilobyte costs about a step, in whole 4 MB
-        if side is self.after:
+        outcome = self._execute(side, launch, watchers, choices)
+        if side is self.after and key not in side.checked.outcomes:
             side.checked.keep(key, outcome)
         return outcome
+
+    def _execute(self, side: Side, launch: Launch, watchers: Watchers, choices: Choices) -> Outcome:
+        is_brief = launch.is_guess and side is self.before
+        limit = min(self.options.max_steps, _GUESS) if is_brief else self.options.max_steps
+        outcome = outcome_of(side.function, launch, choices, limit, joined(watchers), self.by_lane, self._spend)
+        self._spend(outcome.size >> 22 << 12)  # generating and comparing a kilobyte costs about a step, in whole 4 MB
+        return outcome
+
+    def _spend(self, steps: int) -> None:
+        self.steps += steps
 
     def _observe(self, launch: Launch, side: int, observer: Observer) -> None:
         function = (self.before, self.after)[side].function
@@ -160,10 +202,20 @@ class Trial:
         differs = self._try_as_it_is(launch)
         if not launch.programs or not (differs or self.overreach is not overreach):
             return differs
-        if (self.steps - start) * math.prod(launch.grid) > _WHOLE_GRID * len(launch.programs):
-            return differs
-        self.overreach = overreach
-        return self._try_as_it_is(replace(launch, programs=()))
+        found, self.overreach = self.overreach, overreach
+        if (self.steps - start) * math.prod(launch.grid) <= _WHOLE_GRID * len(launch.programs):
+            return self._try_as_it_is(replace(launch, programs=()))
+        if self._deals_out_otherwise():
+            self.overreach = overreach
+            raise _Useless("the programs share the work out differently")
+        self.overreach = found
+        return differs
+
+    def _deals_out_otherwise(self) -> bool:
+        """Whether one program differs on a launch on which the whole grid agrees."""
+        with suppress(_Useless):
+            return bool(self.useful and self._try_as_it_is(self.like(0)))
+        return False
 
     def _try_as_it_is(self, launch: Launch) -> Verdict | None:
         @cache
@@ -201,8 +253,7 @@ class Trial:
                 self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
             self.reordered = self.reordered or changed_order(plain.notes.journal, after(Choices()).notes.journal)
             self.compared += 1
-            self.coverage[0].add(plain.notes)
-            self.coverage[1].add(after(Choices()).notes)
+            self.coverage.add(launch, plain.notes, after(Choices()).notes)
             if not (elements := informative(before) + len(plain.notes.journal.prints)):
                 wrote = any(len(output.written()) for output in plain.outputs)
                 raise _Useless(f"the runs produced {'only inf, NaN or undefined values' if wrote else 'nothing'}")
@@ -217,7 +268,9 @@ class Trial:
             except Unsupported:
                 raise
             except StepLimit as error:
-                raise Unsupported(f"only the second module does not finish: {sentence(error)}") from None
+                if 4 * outcomes[0].notes.steps > self.options.max_steps * launch.count:
+                    raise _Useless(f"the runs are too long: {sentence(error)}") from None
+                raise _Endless(f"only the second module does not finish: {sentence(error)}") from None
             except Error as error:
                 for variant in VARIANTS:  # it proves nothing if the first module can fail too
                     before(Choices(variant))
@@ -260,50 +313,45 @@ class Trial:
         runs = f"{len(self.useful)} runs agree" if len(self.useful) > 1 else "1 run agrees"
         if doubt := self.barriers.doubt():
             return Verdict("unknown", f"{runs}, but {doubt}")
-        if unreached := self._unreached():
-            where = _part(unreached[0])
-            missed = f"{runs}, but none entered {where}, which the rewrite affects"
+        scope = Scope(self.changes, self.coverage, self._probed)
+        if gap := scope.gap():
             if self.launches.scalars_vary or self.options.args is None:
-                return Verdict("unknown", f"{missed}; pass arguments that reach it")
-            return Verdict("tested", f"on the arguments given, {missed}")
+                return scope.verdict("unknown", f"{runs}, but {gap}; pass arguments that reach it")
+            return scope.verdict("tested", f"on the arguments given, {runs}, but {gap}")
         conditions = " and ".join(map(str, self.assumes))
-        scope = f", {'outside' if self.options.outside else 'under'} the condition {conditions}" if conditions else ""
-        return Verdict("tested", f"{runs} on {self.elements:,} value{'s' * (self.elements > 1)}{scope}")
+        under = f", {'outside' if self.options.outside else 'under'} the condition {conditions}" if conditions else ""
+        return scope.verdict("tested", f"{runs} on {self.elements:,} value{'s' * (self.elements > 1)}{under}")
+
+    def _probed(self, launch: Launch, watchers: Watchers) -> Outcome:
+        """A run that a probe spoils is not kept."""
+        return self._execute(self.after, launch, watchers, _PLAIN) if watchers else self.outcome(self.after, launch)
 
 
-def _at_boundaries(trial: Trial) -> Iterator[Launch]:
-    useful, functions = list(trial.useful), (trial.before.function, trial.after.function)
-    for axis, programs in dict(long_axes(*functions)).items() if useful and trial.launches.grid_varies else ():
-        yield trial.launches.along(axis, programs, useful[0])
-    numbers, start = boundaries(*functions) if useful and trial.launches.data_varies else (), trial.steps
-    for number in range(24 if numbers else 0):
-        if number < 2 or trial.steps - start <= _CHEAP:
-            yield trial.launches.at_boundaries(number, useful[number % len(useful)], numbers)
-
-
-def _with_loops_skipped(trial: Trial) -> Iterator[Launch]:
-    """A pipelined loop has a prologue and an epilogue, which can be wrong for no iterations alone."""
-    yield from trial.launches.without_trips(trial.useful[0]) if trial.useful else ()
+def _more_at_random(trial: Trial) -> Iterator[Launch]:
+    """The last resort for a case that is needed."""
+    start = trial.steps
+    for number in range(100, 164 if trial.useful and trial.launches.data_varies else 0):
+        if trial.coverage.gap() and trial.steps - start < _COSTLY:
+            yield trial.launches.make(number, trial.useful[number % len(trial.useful)] if number % 2 else None)
 
 
 Source = Callable[[Trial], Iterable[Launch]]
 """Proposes launches, usually changed copies of `trial.useful`. Each has been tried before the next is asked for."""
 
 SOURCES: list[Source] = [
-    _at_boundaries,
-    _with_loops_skipped,
+    within_assumptions,
+    at_boundaries,
+    trip_counts,
+    wide_integers,
+    late_programs,
     at_stated_limits,
     with_other_floats,
     with_long_integers,
+    solved_cases,
+    overlapping,
+    _more_at_random,
 ]
 """Asked in this order, after the random launches. A launch on which the first function fails is passed over."""
-
-
-def _part(block: Block) -> str:
-    place = next((op.place for op in (block.first, block.owner) if op and op.place), None)
-    return f"a block of {block.owner.title if block.owner else 'the function'}" + (
-        f" (line {place.line})" if place else ""
-    )
 
 
 def _described(difference: Difference) -> str:

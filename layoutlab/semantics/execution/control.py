@@ -94,7 +94,7 @@ def _loop(run: Run, op: Operation, lower: int, upper: int, step: int, carried: S
         exclude(run, op, f"counts past the largest {counter}")
     for index in indices:
         carried = run.region(op.regions[0], [wrapped(index, counter), *carried])
-    run.notes.trips[op] = max(run.notes.trips.get(op, 0), len(indices))
+    run.notes.trips.setdefault(op, set()).add(len(indices))
     return given(op, carried)
 
 
@@ -180,7 +180,7 @@ def _while(run: Run, op: Operation, *inits: Any) -> Any:
     while True:
         condition, *passed = run.region(op.regions[0], carried)
         if not _uniform(op, condition):
-            run.notes.trips[op] = max(run.notes.trips.get(op, 0), trips)
+            run.notes.trips.setdefault(op, set()).add(trips)
             return given(op, passed)
         carried, trips = run.region(op.regions[1], passed), trips + 1
 

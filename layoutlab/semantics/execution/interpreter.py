@@ -54,7 +54,7 @@ class Lanes:
 
 @dataclass
 class Notes:
-    """What a run met. `trips` is each loop's most iterations; `masks` whether an access's mask was ever partly on."""
+    """What a run met. `trips` has the counts of each loop's iterations, and `watched` is for watchers to fill."""
 
     undefined: Operation | None = None
     inexact: set[Type] = field(default_factory=set)
@@ -64,8 +64,8 @@ class Notes:
     has_poison: bool = False
     steps: int = 0
     blocks: set[Block] = field(default_factory=set)
-    trips: dict[Operation, int] = field(default_factory=dict)
-    masks: dict[Operation, bool] = field(default_factory=dict)
+    trips: dict[Operation, set[int]] = field(default_factory=dict)
+    watched: set[Any] = field(default_factory=set)
     writers: set[tuple[int, ...]] = field(default_factory=set)
     journal: Journal = field(default_factory=Journal)
     hazards: dict[Hashable, str] = field(default_factory=dict)
@@ -324,7 +324,7 @@ class Run:
 
     def load(self, op: Operation, addresses: Array, element: Type, mask: Array = None, other: Array = None) -> Array:
         """Where `mask` is off the result is `other`, or else undefined."""
-        addresses, mask = np.asarray(addresses), self._partial(op, mask, np.shape(addresses))
+        addresses, mask = np.asarray(addresses), _partial(mask, np.shape(addresses))
         flat = addresses.ravel() if mask is None else addresses[mask]
         found = np.empty(len(flat), dtype_of(element))
         for part, data, _, cells in self.cells(op, "reads", flat, element, addresses.shape, mask):
@@ -339,7 +339,7 @@ class Run:
     def store(self, op: Operation, addresses: Array, values: Array, element: Type, mask: Array = None) -> None:
         """Where two elements or two programs write different values to one address, what it holds is undefined."""
         addresses, values = np.broadcast_arrays(addresses, np.asarray(values, dtype_of(element)))
-        mask = self._partial(op, mask, addresses.shape)
+        mask = _partial(mask, addresses.shape)
         flat, values = (addresses.ravel(), values.ravel()) if mask is None else (addresses[mask], values[mask])
         for part, data, marks, cells in self.cells(op, "writes", flat, element, addresses.shape, mask):
             new, mark = bits_of(values[part]), self.mark(data)
@@ -372,13 +372,10 @@ class Run:
             which += [f"program {self.program}"] if math.prod(self.grid) > 1 else []
             raise Error(f"{op.title} {verb} {fault.cause}" + f" ({', '.join(which)})" * bool(which), op.place) from None
 
-    def _partial(self, op: Operation, mask: Array, shape: tuple[int, ...]) -> Array:
-        """None for a mask that is all on."""
-        if mask is None:
-            return None
-        full = bool(np.all(mask))
-        self.notes.masks[op] = self.notes.masks.get(op, False) or (not full and bool(np.any(mask)))
-        return None if full else np.broadcast_to(mask, shape)
+
+def _partial(mask: Array, shape: tuple[int, ...]) -> Array:
+    """None for a mask that is all on."""
+    return None if mask is None or np.all(mask) else np.broadcast_to(mask, shape)
 
 
 def _cost(op: Operation) -> int:

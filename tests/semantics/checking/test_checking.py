@@ -239,7 +239,9 @@ def test_runs_that_write_nothing_test_nothing():
 def test_a_changed_branch_that_no_run_enters_is_unknown():
     before = scalar(
         """%c = arith.constant 1522756 : $
-        %square = arith.muli %a, %a : $
+        %float = arith.sitofp %a : $ to f64
+        %product = arith.mulf %float, %float : f64
+        %square = arith.fptosi %product : f64 to $
         %p = arith.cmpi eq, %square, %c : $
         %r = scf.if %p -> ($) {
           scf.yield %a : $

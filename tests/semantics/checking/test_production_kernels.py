@@ -100,7 +100,7 @@ def test_a_branch_that_no_input_can_take_need_not_be_entered():
     branches = f"scf.if %runs {{\n{store}}} else {{\ntt.store %po, %zeros : $P\n}}"
     assert ll.check(kernel(store), kernel(guard + branches)).status == "tested"
     rare = "%far = arith.constant 4000 : i32\n%runs = arith.cmpi slt, %start, %far : i32\n"
-    assert ll.check(kernel(store), kernel(rare + branches)).status == "unknown"
+    assert ll.check(kernel(store), kernel(rare + branches)).status == "differs"
 
 
 GROUPED = """%address = tt.load %table : !tt.ptr<i64>

@@ -93,7 +93,7 @@ class Inputs:
     def _wishes(self, program: Program) -> list[list[Formula]]:
         symbols, loops = self.symbols, [list(program.short_loops(trips)) for trips in _TRIPS]
         numbers = [*symbols.grid, *self._scalars.values()]
-        small = [[z3.ULE(bits, size) for bits in numbers if size >> bits.size() - 1 == 0] for size in _SIZES]
+        small = [[z3.ULE(bits + size, 2 * size) for bits in numbers if size >> bits.size() - 1 == 0] for size in _SIZES]
         natural = [bits >= 0 for bits in self._scalars.values() if bits.size() > 1]
         usual = [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
         axes = list(zip(symbols.grid, symbols.program, self.like.grid, strict=True))

@@ -240,8 +240,8 @@ class Program(Terms):
     # Control
 
     def reached(self, block: Block | None) -> Formula:
-        """Whether `block` runs, on the trips that the terms belong to. Branches between blocks may go either way."""
-        conditions = []
+        """Whether `block` runs, on the trips that the terms belong to. Where branches meet, either way will do."""
+        conditions = list(self._branches_to(block))
         while block and (op := block.owner) and op is not self.function:
             if is_a(op, "scf.if", "ttg.mask"):
                 condition = self.term(op.operands[0])
@@ -252,7 +252,25 @@ class Program(Terms):
             elif is_loop(op):
                 conditions += [z3.ULT(self.trip(op), self.trips(op)), self._bounds(op)[2] > 0]
             block = op.block
+            conditions += self._branches_to(block)
         return self.symbols.all(conditions)
+
+    def branches(self, branch: Operation, block: Block) -> Formula:
+        """Whether `branch`, if it runs, goes to `block`."""
+        if not is_a(branch, "cf.cond_br") or len(set(branch.successors)) == 1:
+            return self.symbols.all([])
+        condition = self.term(branch.operands[0]).is_true
+        return condition if block is branch.successors[0] else z3.Not(condition)
+
+    def _branches_to(self, block: Block | None) -> Iterator[Formula]:
+        """What holds on the only way into `block`, as far back as there is only one."""
+        ends = [one.last for one in block.owner.blocks if one.last] if block and block.owner else []
+        for _ in ends:
+            ways_in = [end for end in ends if block in end.successors]
+            if block is None or len(ways_in) != 1:
+                return
+            yield self.branches(ways_in[0], block)
+            block = ways_in[0].block
 
     def promises(self) -> Iterator[Formula]:
         """What the function's own assumptions say of its inputs."""

@@ -1,0 +1,44 @@
+"""What runs that agree say of a rewrite: which edits they exercised, and which cases they left out."""
+
+from collections.abc import Iterable, Sequence
+
+from layoutlab.semantics.checking.cases import Entry
+from layoutlab.semantics.checking.changes import Change
+from layoutlab.semantics.checking.coverage import Coverage
+from layoutlab.semantics.checking.influence import Runner, probes, without_effect
+from layoutlab.semantics.checking.verdict import Status, Verdict
+
+
+class Scope:
+    """Making one takes a few more runs, to see whether the edits affect the outputs."""
+
+    def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner) -> None:
+        self._change, self._coverage = changes[bool(changes[1].edited)], coverage
+        self._probes = probes(changes[1], coverage)
+        self._idle = list(without_effect(self._probes, coverage, run))
+
+    def gap(self) -> str | None:
+        """Why the runs don't test the rewrite."""
+        if case := self._coverage.gap():
+            return f"none {'entered' if isinstance(case, Entry) else 'reached'} {case}, which the rewrite affects"
+        whole = [probe for probe in self._probes if not probe.arm]
+        if whole and all(probe in self._idle for probe in whole):
+            return f"in none did {self._change.name(whole[0].op)}, which the rewrite changed, affect the outputs"
+        return None
+
+    def verdict(self, status: Status, reason: str) -> Verdict:
+        change, coverage = self._change, self._coverage
+        idle = {probe.op for probe in self._idle if not probe.arm}
+        ran = (op for op in change.edited if op.block in coverage.entered and op not in idle)
+        effects = (f"an effect of {probe.arm or change.name(probe.op)} on the outputs" for probe in self._idle)
+        return Verdict(
+            status,
+            reason,
+            proved=_once(f"no input reaches {case}" for case in coverage.impossible if case.is_needed),
+            ran=_once(map(change.name, ran)),
+            unreached=_once([*map(str, coverage.missed()), *effects]),
+        )
+
+
+def _once(phrases: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(phrases))

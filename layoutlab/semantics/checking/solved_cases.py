@@ -1,0 +1,44 @@
+"""Launches that the solver finds: for the cases that no run has met, and for assumptions that random inputs break."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from layoutlab.semantics.checking.launches import TYPICAL_RUNS, Launch
+
+if TYPE_CHECKING:
+    from layoutlab.semantics.checking.testing import Trial
+
+_MOST_NEEDED, _MOST_OTHERS = 32, 8
+
+
+def within_assumptions(trial: Trial) -> Iterator[Launch]:
+    """Random launches, moved as little as `llvm.assume` asks."""
+    first = trial.changes[0]
+    if len(trial.useful) < TYPICAL_RUNS and any(op.name == "llvm.intr.assume" for op in first.ops):
+        from layoutlab.semantics.checking.symbolic.reaching import Reacher
+
+        for like in map(trial.launches.make, range(TYPICAL_RUNS)):
+            found = Reacher(first, like, trial.options.grid is not None).launch(None)
+            yield from [replace(found, programs=())] if isinstance(found, Launch) else ()
+
+
+def solved_cases(trial: Trial) -> Iterator[Launch]:
+    """A launch may meet further cases, or enter a block that has some."""
+    coverage, reachers, asked = trial.coverage, {}, set()
+    while trial.useful and (case := next((case for case in coverage.missed() if case not in asked), None)):
+        if len(asked) >= (_MOST_NEEDED if case.is_needed else _MOST_OTHERS):
+            return
+        from layoutlab.semantics.checking.symbolic.reaching import Reacher
+
+        if case.change not in reachers:
+            like = replace(trial.useful[0], is_guess=True)
+            reachers[case.change] = Reacher(case.change, like, trial.options.grid is not None)
+        asked.add(case)
+        found = reachers[case.change].launch(case)
+        if isinstance(found, Launch):
+            yield found
+        elif found == "unsat":
+            coverage.rule_out(case)

@@ -1,0 +1,112 @@
+"""Solving for a launch that meets a case, or showing that none does.
+
+    scf.if %end > %start {
+      scf.if (%end - %start + 31) / 32 >= 1 { ... } else { ... }    // the epilogue of a pipelined loop
+    }
+
+No input enters the `else` unless a size overflows, which `addressing.py` leaves aside. So that is no gap in the runs.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import z3
+
+from layoutlab.errors import Unsupported
+from layoutlab.ir.core import Operation, Value
+from layoutlab.ir.flow import conditions, is_loop
+from layoutlab.ir.match import is_a
+from layoutlab.semantics.checking.addressing import growing
+from layoutlab.semantics.checking.cases import LATE, Arm, Case, Entry, Trips
+from layoutlab.semantics.checking.changes import Change
+from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, MEMREF_STORES
+from layoutlab.semantics.checking.symbolic.inputs import Inputs
+from layoutlab.semantics.checking.symbolic.integers import Formula
+from layoutlab.semantics.checking.symbolic.program import Program
+from layoutlab.semantics.checking.symbolic.solver import Answer
+from layoutlab.semantics.execution.numbers import is_float
+from layoutlab.semantics.execution.tensors import grid_axis
+
+_WORK = 600_000
+"""The solver's limit for one case."""
+_MOST_WRITES = 2
+
+
+class Reacher:
+    """For the cases of one side of a rewrite. Solutions stay near `like`, and keep the first function's assumptions."""
+
+    def __init__(self, change: Change, like: Launch, keeps_grid: bool) -> None:
+        self._change, self._inputs = change, Inputs(change.function, like, keeps_grid)
+        self._program = Program(change.function, self._inputs)
+        self._first = self._program if change.is_first else Program(change.other.function, self._inputs)
+        self._own = set(change.function.walk())
+
+    def launch(self, case: Case | None) -> Launch | Answer:
+        """Without a case, one that merely keeps the assumptions."""
+        symbols = self._inputs.symbols
+        symbols.limit = symbols.spent + _WORK
+        try:
+            goal = [*self._first.promises(), *(self._meeting(case) if case else ())]
+            return self._inputs.solve(self._program, goal, [self._being_seen])
+        except Unsupported:
+            return "unknown"
+
+    def _meeting(self, case: Case) -> Iterator[Formula]:
+        program, op = self._program, case.op
+        if op not in self._own:
+            raise Unsupported("the solver doesn't follow calls")
+        yield program.reached(op.block)
+        if isinstance(case, Entry):
+            yield program.reached(case.block) if case.block.owner is op else program.branches(op, case.block)
+            yield from (program.term(value).is_defined for value in conditions(op))
+        elif isinstance(case, Trips):
+            yield z3.And(z3.UGE(program.trips(op), case.counts.start), z3.ULT(program.trips(op), case.counts.stop))
+        elif isinstance(case, Arm):
+            yield from self._taking(case)
+        else:
+            yield self._inputs.symbols.program[grid_axis(op)] >= LATE
+        around = [value for outer in op.ancestors if outer in self._own for value in conditions(outer)]
+        asked = [case.left, *op.operands[:2]] if isinstance(case, Arm) else conditions(op)
+        yield from self._without_overflow([*asked, *around])
+
+    def _taking(self, arm: Arm) -> Iterator[Formula]:
+        if is_float(arm.left.type.element):
+            raise Unsupported("the solver doesn't follow floats")
+        left = self._program.term(arm.left)
+        right = self._program.term(arm.right).bits if isinstance(arm.right, Value) else arm.right
+        compared = {"eq": left.bits == right, "slt": left.bits < right, "ult": z3.ULT(left.bits, right)}
+        yield from (left.is_defined, compared.get(arm.predicate, z3.UGE(left.bits, right)))
+
+    @cached_property
+    def _growing(self) -> list[Operation]:
+        return [op for op in growing(self._change) if op in self._own]
+
+    def _without_overflow(self, values: Iterable[Value]) -> Iterator[Formula]:
+        """A product of two unknowns is left alone, since the solver is slow to see that it fits."""
+        behind = self._change.behind(values)
+        for op in (op for op in self._growing if op.result in behind):
+            a, b = (z3.simplify(self._program.term(value).bits) for value in op.operands)
+            if op.name != "arith.muli":
+                exact = z3.SignExt(1, a) + (z3.SignExt(1, b) if op.name == "arith.addi" else -z3.SignExt(1, b))
+                fits = exact == z3.SignExt(1, self._program.term(op.result).bits)
+            elif z3.is_bv_value(a) != z3.is_bv_value(b):
+                factor, other = (a, b) if z3.is_bv_value(a) else (b, a)
+                most = ((1 << a.size() - 1) - 1) // max(1, abs(factor.as_signed_long()))
+                fits = z3.And(-most <= other, other <= most)
+            else:
+                continue
+            yield z3.Implies(self._program.reached(op.block), fits)
+
+    @cached_property
+    def _being_seen(self) -> list[Formula]:
+        """Wishes: that memrefs are accessed within their bounds, and that the last writes are not masked off."""
+        program, symbols, ops = self._program, self._inputs.symbols, [op for op in self._change.ops if op in self._own]
+        wishes = []
+        for op in (op for op in ops if is_a(op, *MEMREF_LOADS, *MEMREF_STORES)):
+            shape = (op.results or op.operands)[0].type.shape
+            if found := program.within_memref(op, tuple(symbols.number(size - 1, 32) for size in shape)):
+                wishes.append(z3.Implies(program.reached(op.block), found[1]))
+        for op in [op for op in ops if is_a(op, *ADDRESSED) and "load" not in op.name][-_MOST_WRITES:]:
+            wishes += [program.reached(op.block), program.is_on(op, symbols.index(op.group("value")[0].type.shape))]
+        return wishes + [program.trips(op) != 0 for op in ops if is_loop(op)][:4]
