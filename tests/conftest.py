@@ -1,6 +1,7 @@
 import gc
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.oracles import EVERYTHING
@@ -15,6 +16,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def no_solver(monkeypatch):
+    """For tests of what runs show, on rewrites that the solver would settle first."""
+    questions = "layoutlab.semantics.checking.symbolic.questions.Questions"
+    monkeypatch.setattr(f"{questions}.proof", lambda self: None)
+    monkeypatch.setattr(f"{questions}.separating", lambda self, trial: ())
 
 
 def pytest_collection_finish():

@@ -14,6 +14,7 @@ from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
 from layoutlab.semantics.checking.nested_loops import shortened, turns
+from layoutlab.semantics.checking.symbolic.questions import Questions
 from layoutlab.semantics.checking.testing import Options, Side, Trial
 from layoutlab.semantics.checking.unobserved import unobserved_change
 from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest, with_scope_of
@@ -125,11 +126,16 @@ def _changed_assembly(before: Operation, after: Operation) -> str | None:
 
 
 def _tested(before: Side, after: Side, assumes: Sequence[Assumption], options: Options, progress: Progress) -> Verdict:
+    questions = Questions(before, after)
+    if proof := questions.proof():
+        return proof
+
     def tried(old: Side, new: Side, turn: int = 0, share: int = 1) -> Verdict:
         trial = Trial(old, new, assumes, replace(options, seed=options.seed + turn))
+        trial.sources += [questions.separating] if old is before else []
         verdict = trial.verdict(progress, share)
         after.checked.spent += trial.steps
-        return verdict
+        return questions.added_to(verdict)
 
     def each_turn(side: Side) -> Iterator[Side]:
         for module, function in shortened(side.checked.module, side.function, count):
@@ -154,7 +160,8 @@ def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Optio
         verdict = _tested(before, after, [one for one in assumes if isinstance(one, Assumption)], options, progress)
     except Unsupported as error:
         return Verdict("unknown", sentence(error))
-    if verdict.status != "unknown" and any(op.attrs.get("pure") is True for op in assembly_in(old).values()):
+    was_run = verdict.status in ("tested", "differs")
+    if was_run and any(op.attrs.get("pure") is True for op in assembly_in(old).values()):
         verdict = replace(verdict, reason=f"{verdict.reason}, with a made-up function in place of the inline assembly")
     if verdict.agrees and (coarser := coarser_split(old, new)):
         return Verdict("unknown", f"{verdict.reason}, but {coarser}")

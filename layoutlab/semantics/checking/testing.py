@@ -95,6 +95,8 @@ class Trial:
         self.steps = self.elements = self.compared = 0
         self.overreach: Verdict | None = None
         self.reordered: str | None = None
+        self.obstacle: BaseException | None = None
+        """For the sources: why the last of their launches said nothing."""
 
     def verdict(self, progress: Callable[[int, int], None], share: int = 1) -> Verdict:
         """One of `share` trials of the same rewrite makes that share of the runs."""
@@ -106,10 +108,13 @@ class Trial:
                 if differs := self._try(launch):
                     return differs
                 self.useful.append(launch)
+                self.obstacle = None
             except _Endless as error:
-                endless = Verdict("unknown", sentence(error))
-            except (_Useless, Unsupported):
-                pass
+                endless, self.obstacle = Verdict("unknown", sentence(error)), error
+            except Unsupported as error:
+                self.obstacle = error
+            except _Useless as useless:
+                self.obstacle = useless.__context__ or useless
             progress(1, 1)
         if self.reordered and not self.overreach:
             return Verdict("unknown", f"{self.reordered}, and no run can show what that does")

@@ -149,7 +149,7 @@ def test_the_winner_of_a_race_does_not_count():
 
 def test_a_promised_divisibility_is_kept():
     body = "%c = arith.constant -16 : i32\n%r = arith.andi %a, %c : i32"
-    for attribute, expected in ((" {tt.divisibility = 16 : i32}", "tested"), ("", "differs")):
+    for attribute, expected in ((" {tt.divisibility = 16 : i32}", "proved"), ("", "differs")):
         before, after = (function(f"%a: i32{attribute}", body, "i32", name) for name in ("%a", "%r"))
         assert status(before, after) == expected
 
@@ -236,7 +236,7 @@ def test_runs_that_write_nothing_test_nothing():
     assert "produced nothing" in ll.check(kernel(LOAD), kernel(""), {"n": 9}, grid=1).reason
 
 
-def test_a_changed_branch_that_no_run_enters_is_unknown():
+def test_a_changed_branch_that_no_run_enters_is_unknown(no_solver):
     before = scalar(
         """%c = arith.constant 1522756 : $
         %float = arith.sitofp %a : $ to f64
@@ -298,7 +298,7 @@ def test_a_trace_names_its_first_bad_step():
         scalar("%s = arith.addi %a, %b : $\n%t = arith.subi %a, %s : $\n%r = arith.subi %a, %t : $"), commute
     )
     verdict = trace.check()
-    assert [one.status for one in verdict.steps] == ["tested", "differs", "differs"]
+    assert [one.status for one in verdict.steps] == ["proved", "differs", "differs"]
     assert verdict.step is trace.steps[1]
     assert verdict.reason.startswith("step 2 (commute): the result is ")
 

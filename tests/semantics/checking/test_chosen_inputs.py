@@ -30,7 +30,7 @@ def test_a_constant_beyond_small_data(name, element, old, new, shape):
 
 
 def test_a_right_rewrite_agrees_at_its_constants():
-    assert ll.check(with_constant("divui", 256, "i32"), with_constant("shrui", 8, "i32")).status == "tested"
+    assert ll.check(with_constant("divui", 256, "i32"), with_constant("shrui", 8, "i32")).status == "proved"
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_global_beside_a_function_is_part_of_the_module(declaration):
         assert ll.check(ll.parse(text), ll.parse(text.replace("dense<1>", "dense<2>"))).status == "unknown"
 
 
-@pytest.mark.parametrize(("name", "number", "status"), [("remui", 9, "differs"), ("andi", 7, "tested")])
+@pytest.mark.parametrize(("name", "number", "status"), [("remui", 9, "differs"), ("andi", 7, "proved")])
 def test_a_group_of_more_programs_than_a_small_grid_has(name, number, status):
     def grouped(name, number):
         return kernel(f"""%c = arith.constant {number} : i32

@@ -9,6 +9,8 @@ import layoutlab as ll
 from layoutlab.semantics.checking import check_steps, long_traces
 from tests.oracles import sample
 
+pytestmark = pytest.mark.usefixtures("no_solver")
+
 
 def summed(*terms):
     """`a`, plus each of the terms in turn."""

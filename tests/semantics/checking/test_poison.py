@@ -77,7 +77,7 @@ BRANCH = "%z = scf.if %r -> i32 { scf.yield %a : i32 } else { scf.yield %b : i32
 
 
 @pytest.mark.parametrize("use", [BRANCH, "%z = arith.select %r, %a, %b : i32"])
-def test_poison_is_not_just_some_number(use):
+def test_poison_is_not_just_some_number(use, no_solver):
     """No number is greater than the greatest, and yet the comparison may be folded to true."""
     folded = function("%a: i32, %b: i32", "", "i32", "%a")
     before = function("%a: i32, %b: i32", GROWS + use, "i32", "%z")

@@ -233,7 +233,7 @@ def copy(middle, second="arith.andi"):
     ("before", "after", "status"),
     [
         (("#a",), ("#b",), "proved"),
-        (("#a",), ("#b", "arith.ori"), "tested"),
+        (("#a",), ("#b", "arith.ori"), "proved"),
         ((FORKED,), (FORKED,), "proved"),
         (("#a",), (FORKED,), "unknown"),
         ((FORKED,), ("#a",), "unknown"),

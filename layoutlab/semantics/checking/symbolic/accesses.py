@@ -2,7 +2,7 @@
 
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects.amd import amd_names
-from layoutlab.ir.flow import phi_of
+from layoutlab.ir.flow import Use, phi_of
 from layoutlab.ir.match import definer
 from layoutlab.ir.types import Descriptor, Pointer, Type
 
@@ -17,6 +17,23 @@ MEMREF_STORES = ("memref.store", "vector.store", "affine.store", "affine.vector_
 
 def is_assumption(op: Operation) -> bool:
     return op.name == "llvm.intr.assume" and len(op.operands) == 1 and str(op.operands[0].type) == "i1"
+
+
+def group_of(use: Use) -> str | None:
+    """What the signature of its operation calls an operand."""
+    groups = zip(use.op.signature.groups, use.op.segment_sizes, strict=True) if use.op.signature else ()
+    return dict(enumerate(name for (name, _), size in groups for _ in range(size))).get(use.at)
+
+
+def data_of(access: Operation) -> Value:
+    """What it loads, or else stores."""
+    return (
+        access.results[0]
+        if access.results
+        else access.operands[0]
+        if access.name in MEMREF_STORES
+        else access.group("value")[0]
+    )
 
 
 def _is_reference(type_: Type) -> bool:

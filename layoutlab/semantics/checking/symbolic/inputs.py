@@ -18,9 +18,9 @@ from layoutlab.ir.match import signed
 from layoutlab.ir.types import Pointer, Scalar, Type
 from layoutlab.semantics.checking.launches import Launch, Planted
 from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, advanced, resized
-from layoutlab.semantics.checking.symbolic.solver import LIMIT, Answer, Symbols
+from layoutlab.semantics.checking.symbolic.solver import Answer, Symbols
 from layoutlab.semantics.checking.symbolic.terms import Index, flat
-from layoutlab.semantics.checking.symbolic.vocabulary import divisibility
+from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT, promised
 from layoutlab.semantics.execution.memory import REGION_BITS, region_number
 from layoutlab.semantics.execution.numbers import is_float, width
 from layoutlab.semantics.execution.pointers import pointee
@@ -29,8 +29,10 @@ if TYPE_CHECKING:
     from layoutlab.semantics.checking.symbolic.program import Program
 
 _MAX_GRID = (2**31 - 1, 65_535, 65_535)
+_LONGEST_ARRAY, _BEFORE_THE_START = 1 << 40, 1 << 16
+"""In bytes. A pointer may lead into the middle of an array."""
 _TRIPS = (4_096, 64, 3)
-_SIZES = (1 << 20, 1 << 12, 1 << 7)
+_SIZES = (1 << 33, 1 << 20, 1 << 12, 1 << 7)
 """The bounds that are wished for, the most needed first."""
 
 
@@ -45,6 +47,8 @@ class Inputs:
         self.function, self.like, self.symbols = function, like, Symbols(limit)
         self.is_ordinary = self.symbols.unknown("ordinary", 1) == 1
         """Whether each load finds what memory held at first, and the `?` dimensions of each memref are alike."""
+        self.has_guesses = False
+        """Whether some term so far stands for a value that could not be followed."""
         self._keeps_grid = keeps_grid
         self._scalars: dict[int, Bits] = {}
         self._cells: list[tuple[Bits, Bits, Type]] = []
@@ -56,6 +60,16 @@ class Inputs:
         """Whether `address` is in the memory of that argument."""
         return z3.LShR(address + (1 << REGION_BITS - 1), REGION_BITS) == position + 1
 
+    def is_in_an_array(self, address: Bits) -> Formula:
+        """Whether a real launch may access `address`. With `tt.pointer_range = 32` an array is shorter than 2 GiB."""
+        places = []
+        for arg in self.function.body.args:
+            if isinstance(arg.type.element, Pointer):
+                is_short = promised(self.function, arg.index, "tt.pointer_range") == 32
+                start, size = (0, 1 << 31) if is_short else (-_BEFORE_THE_START, _LONGEST_ARRAY)
+                places.append(z3.ULT(address - self.base(arg.index) - start, size))
+        return self.symbols.any(places)
+
     def argument(self, position: int, index: Index) -> Bits:
         type_ = self.function.body.args[position].type
         place = flat(index, type_.shape, self.symbols.zero)
@@ -66,7 +80,7 @@ class Inputs:
         if not _is_integer(type_):
             return self.symbols.unknown(position, width(type_))
         if position in self.like.given:
-            return self.symbols.number(self.like.given[position], width(type_))
+            return self.symbols.number(np.asarray(self.like.given[position]).item(), width(type_))
         return self._scalars.setdefault(position, self.symbols.unknown(position, width(type_)))
 
     def extent(self, position: int, dim: int) -> Bits:
@@ -87,29 +101,48 @@ class Inputs:
         for size, most, given in zip(self.symbols.grid, _MAX_GRID, self.like.grid, strict=True):
             yield size == given if self._keeps_grid else size <= most
         for position, bits in self._scalars.items():
-            if 1 < (unit := divisibility(self.function, position)) < 1 << bits.size() - 1:
+            if 1 < (unit := promised(self.function, position)) < 1 << bits.size() - 1:
                 yield z3.SRem(bits, unit) == 0
 
-    def _wishes(self, program: Program) -> list[list[Formula]]:
+    def _wishes(self, program: Program, extras: Sequence[Formula]) -> list[list[Formula]]:
         symbols, loops = self.symbols, [list(program.short_loops(trips)) for trips in _TRIPS]
-        numbers = [*symbols.grid, *self._scalars.values()]
+        data = [bits for _, bits, element in self._cells if _is_integer(element) and bits.size() > 1]
+        numbers = [*symbols.grid, *self._scalars.values(), *data]
         small = [[z3.ULE(bits + size, 2 * size) for bits in numbers if size >> bits.size() - 1 == 0] for size in _SIZES]
-        natural = [bits >= 0 for bits in self._scalars.values() if bits.size() > 1]
-        usual = [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
+        natural = [bits >= 0 for bits in numbers if bits.size() > 1]
+        usual = self._as_usual()
         axes = list(zip(symbols.grid, symbols.program, self.like.grid, strict=True))
         snug = [size == z3.If(at < given, given, at + 1) for size, at, given in axes]
         snug += [at < given for _, at, given in axes]
-        return [[self.is_ordinary], loops[0], natural, small[0], loops[1], small[1], loops[2], small[2], snug, usual]
+        usual += [bits != 0 for bits in data]
+        needs = [[self.is_ordinary], loops[0], list(extras), natural, list(self._roomy())]
+        return [*needs, small[0], small[1], loops[1], small[2], loops[2], small[3], snug, usual]
+
+    def _as_usual(self) -> list[Formula]:
+        return [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
+
+    def _roomy(self) -> Iterator[Formula]:
+        """That memrefs are longer than any scalar, since the solver looks at one access and a run makes all."""
+        args = self.function.body.args
+        extents = [resized(bits, 64, False) for at, bits in self._scalars.items() if not _is_integer(args[at].type)]
+        for at, bits in self._scalars.items():
+            yield from (extent >= resized(bits, 64) for extent in extents if _is_integer(args[at].type))
 
     def solve(
-        self, program: Program, goal: Iterable[Formula], wishes: Sequence[Sequence[Formula]] = ()
+        self,
+        program: Program,
+        goal: Iterable[Formula],
+        wishes: Sequence[Sequence[Formula]] = (),
+        extras: Sequence[Formula] = (),
     ) -> Launch | Answer:
         """A launch on which `goal` holds in one program, and on which `program`'s promises are kept.
 
-        `wishes` are ranks of further formulas, which count for more than the usual ones.
+        `wishes` are ranks of further formulas, which count for more than the usual ones. `extras` count for less than
+        that the loops end in reasonable time.
         """
-        formulas, ranks = [*goal, *program.promises()], [*wishes, *self._wishes(program)]
-        model = self.symbols.solve([*formulas, *self._promises()], ranks)
+        formulas, ranks = [*goal, *program.promises()], [*wishes, *self._wishes(program, extras)]
+        pins = [*self._as_usual(), *(at < size for at, size in zip(self.symbols.program, self.like.grid, strict=True))]
+        model = self.symbols.solve([*formulas, *self._promises()], ranks, pins)
         return model if isinstance(model, str) else self._launch(model)
 
     def _launch(self, model: Any) -> Launch:

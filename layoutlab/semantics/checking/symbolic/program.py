@@ -18,7 +18,7 @@ import z3
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.dialects.tts import entries
 from layoutlab.ir.flow import COUNTED_LOOPS, carried, is_loop
-from layoutlab.ir.match import definer, is_a, made_by
+from layoutlab.ir.match import is_a, made_by, owner_of
 from layoutlab.ir.types import DYNAMIC
 from layoutlab.semantics.checking.symbolic import integers
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, is_assumption, written_arguments
@@ -27,12 +27,11 @@ from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, resize
 from layoutlab.semantics.checking.symbolic.terms import Index, Term, Terms, chosen, selected
 from layoutlab.semantics.checking.symbolic.vocabulary import has_bits, is_arithmetic
 from layoutlab.semantics.execution.memrefs import row_major
-from layoutlab.semantics.execution.numbers import width
+from layoutlab.semantics.execution.numbers import is_float, width
 from layoutlab.semantics.execution.pointers import pointee
 
 UNROLLED = 3
 """How many trips of a loop are followed one by one."""
-_TRIP_BITS = 66
 
 
 def _is_inside(value: Value, op: Operation) -> bool:
@@ -83,22 +82,10 @@ class Program(Terms):
             inner._fixed = {other: at for other, at in self._fixed.items() if other is not loop} | {loop: number}
         return self._unrolled[loop, number]
 
-    def _bounds(self, loop: Operation) -> list[Bits]:
-        """The start, end and step of a counted loop, wide enough that their differences don't wrap."""
-        if loop.name == "scf.for":
-            is_signed = "unsignedCmp" not in loop.attrs
-            size = width(loop.operands[0].type) + 2
-            return [resized(self.term(bound).bits, size, is_signed) for bound in loop.operands[:3]]
-        bounds = []
-        for key, pick in (("lower", integers.greatest), ("upper", integers.least)):
-            operands = list(map(self.wide, loop.group(key)))
-            bounds.append(reduce(pick, integers.mapped(loop.attrs[f"{key}BoundMap"], operands, self.symbols.context)))
-        return [resized(bound, _TRIP_BITS) for bound in (*bounds, self.wide(loop.attrs["step"]))]
-
     def trips(self, loop: Operation) -> Bits:
         """How many trips `loop` makes, in 64 bits and with no sign."""
         if loop.name in COUNTED_LOOPS:
-            start, end, step = self._bounds(loop)
+            start, end, step = self.bounds(loop)
             return resized(z3.If(start < end, z3.UDiv(end - start - 1, step) + 1, 0), 64, False)
         count = resized(self._unknown(("trips", self._twins.get(loop, loop)), loop, 62), 64, False) + UNROLLED + 1
         for number in reversed(range(UNROLLED + 1)):
@@ -119,6 +106,7 @@ class Program(Terms):
             if op.name == "tt.addptr":
                 return start._replace(bits=integers.advanced(start.bits, total, pointee(arg.type)))
             return start._replace(bits=start.bits + total if op.name == "arith.addi" else start.bits - total)
+        self.inputs.has_guesses = True
         term = Term(self._unknown(self._twins.get(arg, arg), loop, width(arg.type.element), (trip, *index)))
         for number in reversed(range(UNROLLED + 1)):
             term = chosen(trip == number, self._carried(loop, position, self.symbols.number(number, 64), index), term)
@@ -129,7 +117,7 @@ class Program(Terms):
             passed = loop.body.terminator.operands[1 + value.index]
             if value.owner is not loop:
                 return self.term(passed, index)
-            term, trips = self._anything(value, index), self.trips(loop)
+            term, trips = self._guessed(value, index), self.trips(loop)
             for number in range(UNROLLED + 1):
                 term = chosen(trips == number, self.on_trip(loop, number).term(passed, index), term)
             return term
@@ -137,7 +125,7 @@ class Program(Terms):
             return self._carried(loop, value.index, self.trips(loop), index)
         if position := value.index + (loop.name == "scf.while"):
             return self._carried(loop, position - 1, self.trip(loop), index)
-        start, _, step = (resized(bound, width(value.type)) for bound in self._bounds(loop))
+        start, _, step = (resized(bound, width(value.type)) for bound in self.bounds(loop))
         return Term(start + resized(self.trip(loop), start.size()) * step)
 
     # Values
@@ -145,8 +133,7 @@ class Program(Terms):
     def _make(self, value: Value, index: Index) -> Term:
         if self._outer and not _is_inside(value, next(reversed(self._fixed))):
             return self._outer.term(value, index)
-        op = definer(value)
-        assert op is not None
+        op = owner_of(value)
         if value.owner is self.function.body:
             return Term(self.inputs.argument(value.index, index))
         if not has_bits(value.type):
@@ -154,23 +141,26 @@ class Program(Terms):
         if is_loop(op):
             return self._of_loop(op, value, index)
         if value.producer is None:
-            return self._anything(value, index)
+            return self._guessed(value, index)
         if is_arithmetic(op) or is_a(op, "scf.if"):
             return self.arithmetic(value, index)
         if is_a(op, "memref.dim") and (shape := self._shape(op.operands[0])):
             dim = self.term(op.operands[1]).bits
             return Term(reduce(lambda rest, at: z3.If(dim == at, shape[at], rest), range(len(shape)), shape[0]))
-        return (self._loaded(op, index) if "load" in op.name else None) or self._anything(value, index)
+        return (self._loaded(op, index) if "load" in op.name else None) or self._guessed(value, index)
 
     def _unknown(self, key: Hashable, op: Operation, size: int, arguments: Sequence[Bits] = ()) -> Bits:
         """Bits that may differ from one trip of the loops around `op` to the next."""
         return self.symbols.unknown(key, size, [*arguments, *(self.trip(one) for one in op.ancestors if is_loop(one))])
 
     def _anything(self, value: Value, index: Index) -> Term:
-        op, own = definer(value), [] if value.producer else [one for one in [definer(value)] if one and is_loop(one)]
-        assert op is not None
-        arguments = [*index, *map(self.trip, own)]
+        op = owner_of(value)
+        arguments = [*index, self.trip(op)] if is_loop(op) and not value.producer else index
         return Term(self._unknown(self._twins.get(value, value), op, width(value.type.element), arguments))
+
+    def _guessed(self, value: Value, index: Index) -> Term:
+        self.inputs.has_guesses |= not is_float(value.type.element)
+        return self._anything(value, index)
 
     # Memory
 
@@ -213,8 +203,11 @@ class Program(Terms):
         groups = dict(op.signature.groups) if op.signature else {}
         if "mask_dims" in groups:
             return self.below(index, map(self.wide, entries(op, "mask_dims")))
-        masks = [mask for mask in (op.group("mask") if "mask" in groups else ()) if has_bits(mask.type)]
-        return self.symbols.all(self.term(mask, index).is_true for mask in masks if len(mask.type.shape) == len(index))
+        return self.symbols.all(mask.is_true for mask in self.masks(op, index))
+
+    def masks(self, op: Operation, index: Index) -> list[Term]:
+        masks = op.group("mask") if op.signature and "mask" in dict(op.signature.groups) else ()
+        return [self.term(mask, index) for mask in masks if has_bits(mask.type) and len(mask.type.shape) == len(index)]
 
     def _loaded(self, op: Operation, index: Index) -> Term | None:
         if is_a(op, *MEMREF_LOADS):
@@ -250,7 +243,7 @@ class Program(Terms):
                 conditions.append(z3.ULE(self.trip(op), self.trips(op)))
                 conditions += [] if block is op.body else [self.term(op.body.terminator.operands[0]).is_true]
             elif is_loop(op):
-                conditions += [z3.ULT(self.trip(op), self.trips(op)), self._bounds(op)[2] > 0]
+                conditions += [z3.ULT(self.trip(op), self.trips(op)), self.bounds(op)[2] > 0]
             block = op.block
             conditions += self._branches_to(block)
         return self.symbols.all(conditions)

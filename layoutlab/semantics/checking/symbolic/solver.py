@@ -5,16 +5,25 @@ its own, so neither an earlier check nor one in another thread can change an ans
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, combinations
 from typing import Any, Literal
 
 import z3
 
 from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, resized
-
-LIMIT = 3_000_000
-"""For all the questions to one `Symbols`. It is about a second."""
+from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT
 
 Answer = Literal["unsat", "unknown"]
+
+
+def _seeded(solver: Any, formulas: Iterable[Formula]) -> Any:
+    solver.set(random_seed=0, ctrl_c=False)  # Python then raises KeyboardInterrupt as the question ends
+    solver.add(*formulas)
+    return solver
+
+
+def _satisfies(model: Any, formula: Formula) -> bool:
+    return z3.is_true(model.eval(formula, model_completion=True))
 
 
 class Symbols:
@@ -27,6 +36,7 @@ class Symbols:
         self.program = tuple(resized(z3.BitVec(f"program {axis}", 31, self.context), 32, False) for axis in "xyz")
         self.grid = tuple(resized(z3.BitVec(f"grid {axis}", 31, self.context), 32, False) for axis in "xyz")
         self.depth = self.terms = self.spent = 0
+        self._models: list[Any] = []
         self._names: dict[Hashable, str] = {}
         self._coordinates: dict[Hashable, Bits] = {}
 
@@ -61,32 +71,65 @@ class Symbols:
             self._coordinates[key] = z3.If(free < size, free, self.zero) if size & size - 1 else free
         return self._coordinates[key]
 
-    def solve(self, formulas: Iterable[Formula], wishes: Sequence[Sequence[Formula]] = ()) -> Any | Answer:
-        """A model of `formulas`, or why there is none. It grants such `wishes` as it can, the first ranks first."""
-        solver = z3.SimpleSolver(ctx=self.context)
-        solver.set(random_seed=0, ctrl_c=False)  # Python then raises KeyboardInterrupt as the question ends
-        solver.add(*formulas)
-        switches = []
-        for wish in (wish for rank in wishes for wish in rank):
-            switches.append(z3.Bool(f"wish {len(switches)}", self.context))
-            solver.add(z3.Implies(switches[-1], wish))
+    def decide(self, formulas: Sequence[Formula]) -> Answer | Literal["sat"]:
+        """Whether `formulas` have a model. Unlike `solve`, it may simplify them as a whole first."""
+        if any(_satisfies(model, self.all(formulas)) for model in self._models):
+            return "sat"
+        solver = _seeded(z3.SolverFor("QF_UFBV", ctx=self.context), formulas)
+        if (result := self._check(solver, (), LIMIT // 3)) == z3.sat:
+            self._models = [solver.model(), *self._models[:3]]
+            return "sat"
+        return "unsat" if result == z3.unsat else "unknown"
+
+    def solve(
+        self, formulas: Iterable[Formula], wishes: Sequence[Sequence[Formula]] = (), pins: Sequence[Formula] = ()
+    ) -> Any | Answer:
+        """A model of `formulas`, or why there is none. It grants such `wishes` as it can, the first ranks first.
+
+        Mostly few wishes have to go, and with the rest the question is easy. But to see that a wish can't be granted
+        may be far harder than to find a model without it; then it starts from any, and adds those that come cheap.
+        `pins` each hold an unknown to one number, or a few. They make products easy, and help to find that model.
+        """
+        solver, wanted = _seeded(z3.SimpleSolver(ctx=self.context), formulas), list(chain.from_iterable(wishes))
+        switches = [z3.Bool(f"wish {at}", self.context) for at in range(len(wanted))]
+        solver.add(*map(z3.Implies, switches, wanted))
         places, granted = {switch.get_id(): at for at, switch in enumerate(switches)}, dict(enumerate(switches))
-        while (result := self._check(solver, granted.values())) == z3.unsat:
+        while (result := self._check(solver, granted.values(), LIMIT // 12)) == z3.unsat:
             if not (clash := [places[switch.get_id()] for switch in solver.unsat_core()]):
                 return "unsat"
             del granted[max(clash)]
+        if result == z3.unknown:
+            granted, result = {}, self._check_pinned(solver, pins)
         if result != z3.sat:
-            return "unknown"
+            return "unsat" if result == z3.unsat else "unknown"
         model = solver.model()
-        for at, switch in enumerate(switches):  # a wish may have given way to one that had to go as well
-            if at not in granted and self._check(solver, [*granted.values(), switch]) == z3.sat:
+        for at, switch in enumerate(switches):
+            if at not in granted and _satisfies(model, wanted[at]):
+                granted[at] = switch
+            elif at not in granted and self._check(solver, [*granted.values(), switch], LIMIT // 40) == z3.sat:
                 granted[at], model = switch, solver.model()
         return model
 
-    def _check(self, solver: Any, switches: Iterable[Formula]) -> Any:
+    def _check_pinned(self, solver: Any, pins: Sequence[Formula]) -> Any:
+        """With one unknown set free, then two, then all."""
+        switches = [z3.Bool(f"pin {at}", self.context) for at in range(len(pins))]
+        solver.add(*map(z3.Implies, switches, pins))
+        needed: list[set[int]] = []
+        for free in chain(combinations(range(len(pins)), 1), combinations(range(len(pins)), 2)):
+            if self.spent < self.limit - LIMIT // 3 and all(core & set(free) for core in needed):
+                result = self._check(solver, [one for at, one in enumerate(switches) if at not in free], LIMIT // 30)
+                if result == z3.sat:
+                    return result
+                if result == z3.unsat:
+                    core = {switch.get_id() for switch in solver.unsat_core()}
+                    needed.append({at for at, switch in enumerate(switches) if switch.get_id() in core})
+        return self._check(solver, (), LIMIT // 3)
+
+    def _check(self, solver: Any, switches: Iterable[Formula], share: int) -> Any:
+        """With at most that `share` of the work, so that one hard question leaves room for others."""
         if self.spent >= self.limit:
             return z3.unknown
-        solver.set(rlimit=self.limit - self.spent)
+        solver.set(rlimit=min(self.limit - self.spent, share))
         result = solver.check(*switches)
         self.spent = solver.statistics().get_key_value("rlimit count")
         return result

@@ -71,6 +71,11 @@ def selected(condition: Term, true: Term, false: Term) -> Term:
     return Term(bits, _either([condition.undefined, undefined]))
 
 
+def departs(before: Term, after: Term) -> Formula:
+    """Whether `after` can't stand for `before`."""
+    return z3.And(before.is_defined, _either([after.undefined, before.bits != after.bits]))
+
+
 def flat(index: Index, shape: Sequence[int], zero: Bits) -> Bits:
     """The place of an element in row-major order."""
     return sum((at * stride for at, stride in zip(index, row_major(shape), strict=True)), zero)
@@ -180,6 +185,18 @@ class Terms:
     def wide(self, entry: int | Value) -> Bits:
         """A constant or a scalar, in 64 bits."""
         return resized(self.term(entry).bits, 64) if isinstance(entry, Value) else self.symbols.number(entry, 64)
+
+    def bounds(self, loop: Operation) -> list[Bits]:
+        """The start, end and step of a counted loop, wide enough that their differences don't wrap."""
+        if loop.name == "scf.for":
+            is_signed = "unsignedCmp" not in loop.attrs
+            size = width(loop.operands[0].type) + 2
+            return [resized(self.term(bound).bits, size, is_signed) for bound in loop.operands[:3]]
+        bounds = []
+        for key, pick in (("lower", integers.greatest), ("upper", integers.least)):
+            operands = list(map(self.wide, loop.group(key)))
+            bounds.append(reduce(pick, integers.mapped(loop.attrs[f"{key}BoundMap"], operands, self.symbols.context)))
+        return [resized(bound, 66) for bound in (*bounds, self.wide(loop.attrs["step"]))]
 
     def below(self, index: Index, lengths: Iterable[Bits]) -> Formula:
         return self.symbols.all(resized(at, 64) < length for at, length in zip(index, lengths, strict=False))

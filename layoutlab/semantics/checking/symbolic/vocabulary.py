@@ -11,6 +11,8 @@ from layoutlab.notations.triton import Space, space_of
 from layoutlab.semantics.execution.arith import SIGNED, UNSIGNED
 from layoutlab.semantics.execution.numbers import is_number
 
+LIMIT = 6_000_000
+"""The solver's steps of work for all the proofs of a function, and as many for its separating inputs."""
 MAX_DEPTH = 120
 """The longest chain of operations that is followed. Python's stack has room for it in any thread."""
 MAX_TABLE = 256
@@ -93,9 +95,9 @@ def is_plain_arithmetic(op: Operation) -> bool:
     return not hints and is_arithmetic(op) and not any(map(_is_in_shared_memory, op.operands + op.results))
 
 
-def divisibility(function: Operation, position: int) -> int:
-    """What `tt.divisibility` promises that an argument is a multiple of."""
+def promised(function: Operation, position: int, key: str = "tt.divisibility") -> int:
+    """The number in an attribute of an argument, or 1."""
     records = function.attrs.get("arg_attrs")
     record = records[position] if isinstance(records, tuple) and position < len(records) else None
-    unit = record.get("tt.divisibility") if isinstance(record, Mapping) else None
+    unit = record.get(key) if isinstance(record, Mapping) else None
     return int(unit) if isinstance(unit, int) and unit > 1 else 1
