@@ -59,11 +59,15 @@ def trace_kernel(
     if not isinstance(kernel, jit.JITFunction):
         hint = "; unset TRITON_INTERPRET" if os.environ.get("TRITON_INTERPRET") else ""
         raise Error(f"expected a @triton.jit function or a compiled kernel, not {type(kernel).__name__}{hint}")
-    gpu = target_for(target, 1)
-    job: dict[str, Any] = {"target": [gpu.backend, gpu.arch if gpu.amd else int(gpu.arch), lanes_of(str(gpu))]}
-    job["options"] = _as_launched(kernel, options)
-    text = _front_end(kernel, Arguments(kernel, signature, constexprs or {}), job)
+    job = job_for(target, _as_launched(kernel, options))
+    text = front_end(kernel, Arguments(kernel, signature, constexprs or {}), job)
     return _run_passes(kernel.__name__, text, job | {"gluon": kernel.is_gluon()})[0]
+
+
+def job_for(target: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """What `triton_child.prepare` takes."""
+    gpu = target_for(target, 1)
+    return {"target": [gpu.backend, gpu.arch if gpu.amd else int(gpu.arch), lanes_of(str(gpu))], "options": options}
 
 
 def _triton(name: str) -> Any:
@@ -84,7 +88,7 @@ def _as_launched(kernel: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return {**settings, **options, "debug": bool(options.get("debug", kernel.debug) or knobs.runtime.debug)}
 
 
-def _front_end(kernel: Any, arguments: Arguments, job: Mapping[str, Any]) -> str:
+def front_end(kernel: Any, arguments: Arguments, job: Mapping[str, Any]) -> str:
     child = import_module("layoutlab.analysis.logs.triton_child")
     make = _triton("experimental.gluon._runtime").GluonASTSource if kernel.is_gluon() else _triton("compiler").ASTSource
     try:
