@@ -36,7 +36,8 @@ READ = _names(
     static_output_shape reassociation indexing_maps iterator_types permutation_map reduction_dims mask mask_dim_sizes
     mode mmaShape numTiles transpose message msg file func line prefix hex isSigned punctuation stringLiteral format
     isAsync is_async pendings num num_inst count noIncrement nbytes elem_type fill_mode interleave_layout
-    load store ds static_shape static_mask_dims static_basis resultSegmentSizes result_segment_sizes"""
+    load store ds static_shape static_mask_dims static_basis resultSegmentSizes result_segment_sizes
+    bitfield relaxed"""
 )
 """The semantics read these, so that runs show a change."""
 
