@@ -17,7 +17,7 @@ from layoutlab.semantics.checking.outcomes import Outcome, Returned
 from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.interpreter import Lanes
 from layoutlab.semantics.execution.journal import AssertionFails, Print, message_of
-from layoutlab.semantics.execution.numbers import is_number
+from layoutlab.semantics.execution.numbers import Array, is_number
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 
 Runner = Callable[[Choices], Outcome]
@@ -69,7 +69,7 @@ def with_printed_values(run: Runner, like: Outcome) -> Runner:
     return printing
 
 
-def _printed(op: Operation, at: int, values: list[np.ndarray]) -> Returned:
+def _printed(op: Operation, at: int, values: list[Array]) -> Returned:
     element = op.operands[at].type.element
     name = f"what {placed(op)} prints" if len(op.operands) == 1 else f"value {at} of {placed(op)}"
     stacked = np.array(np.broadcast_arrays(*values) if len(values) > 1 else values[0])

@@ -59,16 +59,15 @@ class _Raised(NamedTuple):
 
     def __str__(self) -> str:
         op, claim = self.op, self.claim
-        subject = f"@{name_of(op)}" if op.has("function") else op.title
+        subject = f"@{name_of(op)}" if op.has("function") else placed(op)
         if claim.argument is not None:
             subject = f"the argument {self.value} of {subject}" if self.value else f"a result of {subject}"
-        line = f" on line {op.place.line}" if op.place and claim.argument is None else ""
         if self.level <= 0:
-            return f"{subject}{line} has lost {claim.words}, or has less of it"
+            return f"{subject} has lost {claim.words}, or has less of it"
         amount = f" = {self.level}" if self.level > 1 else ""
         is_unknown = isinstance(claim.detail, tuple) and claim.key != "assume"
         words = f"a new or changed attribute {claim.key}" if is_unknown else f"{claim.words}{amount}"
-        return f"{subject}{line} has {words}" + ("" if is_unknown else " only in the second module")
+        return f"{subject} has {words}" + ("" if is_unknown else " only in the second module")
 
 
 class _Side:
@@ -98,7 +97,7 @@ class _Side:
         ops = [op for op in self.ops if _kind(op.name) in kinds]
         alive = live(self.checked.module.op) if any(op.results for op in ops) else set(ops)
         members: dict[Hashable, list[Operation]] = defaultdict(list)
-        found = {}
+        found: dict[Operation, list[tuple[Hashable, list[Operation]]]] = {}
         for op in filter(alive.__contains__, ops):
             kind = _kind(op.name)
             keys = [
@@ -123,25 +122,30 @@ def unobserved_change(before: CheckedModule, after: CheckedModule, pairs: Pairs,
     sides = _Side(before, [old for old, _ in pairs]), _Side(after, [new for _, new in pairs if new])
     raised = list(_raised(*sides))
     distrusted = {one.value for one in raised if one.claim.key in HINTS and one.value}
-    old, new = (
-        cache(lambda: AxisAnalysis(before.module)),
-        cache(lambda: AxisAnalysis(after.module, unhinted=distrusted)),
-    )
-    questions = cache(Questions)
-
-    def may_break(op: Operation) -> bool:
-        own = [(one, twin) for one, twin in pairs if twin and {one, twin} & set(op.ancestors)]
-        return not own or questions(*own[0]).breaking(op) != "unsat"
-
+    old = cache(lambda: AxisAnalysis(before.module))
+    new = cache(lambda: AxisAnalysis(after.module, unhinted=distrusted))
+    both = [(one, twin) for one, twin in pairs if twin]
+    may_break = _solver_for(both)
     for one in raised:
         is_asked = one.claim.key == "flag" or one.op.name == "llvm.intr.assume"
         if may_break(one.op) if is_asked else not _is_derived(one, sides[0].ops, old, new):
             return str(one)
-    for first, second in ((one, twin) for one, twin in pairs if twin):
-        for op in filter(may_break, unmatched_assertions(first, second) + unmatched_assertions(second, first)):
-            which = "second" if op.module is after.module else "first"
-            return f"{placed(op)} of the {which} module has no equal in the other"
+    for first, second in both:
+        for which, ours, theirs in (("first", first, second), ("second", second, first)):
+            for op in filter(may_break, unmatched_assertions(ours, theirs)):
+                return f"{placed(op)} of the {which} module has no equal in the other"
     return None
+
+
+def _solver_for(pairs: Sequence[tuple[Operation, Operation]]) -> Callable[[Operation], bool]:
+    """Whether some input may break what an operation of one of these functions states."""
+    questions = cache(Questions)
+
+    def may_break(op: Operation) -> bool:
+        own = [pair for pair in pairs if set(pair) & set(op.ancestors)]
+        return not own or questions(*own[0]).breaking(op) != "unsat"
+
+    return may_break
 
 
 def _raised(before: _Side, after: _Side) -> Iterator[_Raised]:
@@ -187,7 +191,7 @@ def _declarations(checked: CheckedModule) -> dict[Hashable, Operation]:
             found |= {} if op.signature else {checked.numbering.description(op): op}
             pending += [inner for block in op.blocks for inner in block.ops]
         elif not (op.has("function") and op.blocks):
-            operands = tuple(checked.numbers.get(value) for value in op.operands)  # type: ignore[call-overload]
+            operands = tuple(checked.numbers.get(value) for value in op.operands)
             found[(checked.numbering.description(op), operands) if operands else checked.numbering.of(op)[op]] = op
     return found
 
@@ -200,11 +204,11 @@ def _symbol(op: Operation) -> str | None:
 def _changed_declarations(before: CheckedModule, after: CheckedModule) -> Iterator[str]:
     """A private symbol may come and go. If something uses it, that has changed too."""
     ours, theirs = _declarations(before), _declarations(after)
-    for one, other, module, verb in ((ours, theirs, after, "is gone"), (theirs, ours, before, "is new")):
+    for one, other, verb in ((ours, theirs, "is gone"), (theirs, ours, "is new")):
         for op in (op for key, op in one.items() if key not in other):
             name = _symbol(op)
             title = op.title + f" @{name}" * bool(name)
-            if name and name in map(_symbol, [*other.values(), *module.functions.values()]):
+            if name and name in map(_symbol, other.values()):
                 yield f"{title} is not the same in both modules"
             elif not name or not re.search("private|internal", f"{op.attrs.get('sym_visibility')} {wording(op)}"):
                 yield f"{title}, outside the functions, {verb}"
