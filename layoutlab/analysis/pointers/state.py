@@ -139,7 +139,8 @@ def pointer_state(module: Module, value: Value | Operation | str) -> PointerStat
     """The state of a value, given by name or as itself, or of the tile that a load or store touches.
 
     A pointer gets the `lengths` of the accesses through it, if they all have the same. A value that has no strided
-    form raises `Unsupported`, naming the first operation in the way.
+    form raises `Unsupported`, naming the first operation in the way. Its `assumes` leave out that 32-bit sums and
+    products must not overflow.
     """
     require_module(module)
     if not isinstance(value, Value | Operation | str):
@@ -215,7 +216,7 @@ def _written(
     moduli = () if not state else state.shape if state.wrap else (ZERO,) * len(sizes)
     rows = [state.offsets if state else (), state.strides if state else (), moduli, lengths]
     offsets, strides, modulo, limits = (tuple(map(formulas.of, row)) for row in rows)
-    tests = tuple((need.reason, formulas.test(test)) for need in needs for test in need.tests)
+    tests = tuple((need.reason, formulas.test(test)) for need in needs if not need.is_routine for test in need.tests)
     symbols, definitions = formulas.behind([*offsets, *strides, *modulo, *limits, *(test for _, test in tests)])
     return PointerState(
         str(value),

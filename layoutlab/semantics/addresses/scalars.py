@@ -36,7 +36,8 @@ def scalar(op: Operation, operands: Sequence[Term]) -> Term:
     if definition and definition.number is not None:
         return constant(definition.number & 1) if result.type == I1 else definition.wrapped(width(result.type))
     overflows = width(result.type) < 32 and op.name != "arith.cmpi"
-    return defined(result, definition) if definition and not overflows else leaf(result)
+    may_wrap = op.name in (*_OPERATORS, "arith.trunci", "arith.index_cast") and width(result.type) < 64
+    return defined(result, definition, may_wrap) if definition and not overflows else leaf(result)
 
 
 def _definition(op: Operation, operands: Sequence[Term]) -> Term | None:

@@ -129,11 +129,12 @@ def leaf(holds: Any, natural: bool = False, falls: bool = False) -> Term:
     return _interned("leaf", (), holds, natural, falls)
 
 
-def defined(holds: Any, definition: Term) -> Term:
-    """A leaf that knows how it is computed."""
+def defined(holds: Any, definition: Term, may_wrap: bool = False) -> Term:
+    """A leaf that knows how it is computed. One that `may_wrap` is that only in its low bits, and so has any sign."""
+    natural = definition.natural and not may_wrap
     if definition.kind == "leaf" and definition.args:
         definition = definition.args[0]
-    return _interned("leaf", (definition,), holds, definition.natural, definition.falls)
+    return _interned("leaf", (definition,), holds, natural, definition.falls)
 
 
 def _term(value: Term | int) -> Term:

@@ -1,6 +1,9 @@
 """A tile's offsets have 64 bits. Where the kernel's have fewer, the pass is exact or says what it assumes."""
 
+import pytest
+
 import layoutlab as ll
+from tests.passes.triton.to_structured.kernels import PASS
 
 KERNEL = """tt.func @k(%x: !tt.ptr<f32>, %wide: i64, %a: i32, %b: i32) -> tensor<8xf32> {{
   %r = tt.make_range {{end = 8 : i32, start = 0 : i32}} : tensor<8xi32>
@@ -21,6 +24,17 @@ WITHOUT_THE_CAST = """tt.func @k(%x: !tt.ptr<f32>, %wide: i64, %a: i32, %b: i32)
   %v = "tts.load"(%1) <{operandSegmentSizes = array<i32: 1, 0, 0>, static_mask_dims = array<i64>}> : (tensor<8x!tt.ptr<f32>>) -> tensor<8xf32>
   tt.return %v : tensor<8xf32>
 }"""  # noqa: E501
+TILED = """%c = arith.constant {} : i32
+  %first = arith.muli %a, %c : i32
+  %s = tt.splat %first : i32 -> tensor<8xi32>
+  %i = arith.addi %s, %r : tensor<8xi32>"""
+UNSIGNED = """%pid = tt.get_program_id x : i32
+  %c = arith.constant 1073741824 : i32
+  %first = arith.muli %pid, %c : i32
+  %s = tt.splat %first : i32 -> tensor<8xi32>
+  %j = arith.addi %s, %r : tensor<8xi32>
+  %i = arith.extui %j : tensor<8xi32> to tensor<8xi64>"""
+WRAPPED = "%j = arith.remsi %r, %as : tensor<8xi32>\n%i = arith.muli %j, %bs : tensor<8xi32>"
 
 
 def kernel(body):
@@ -30,3 +44,32 @@ def kernel(body):
 def test_the_checker_catches_a_dropped_trunci():
     verdict = ll.check(kernel(NARROWED), ll.parse(WITHOUT_THE_CAST))
     assert verdict.status == "differs" and abs(verdict.counterexample.args["wide"]) >= 2**31 - 8
+
+
+@pytest.mark.parametrize(
+    ("body", "outside"),
+    [
+        (NARROWED, {"wide": 2**32 + 5}),
+        ("%i = arith.addi %as, %r : tensor<8xi32>", {"a": 2**31 - 3}),
+        ("%i = arith.muli %as, %r : tensor<8xi32>", {"a": 2**30}),
+        (TILED.format(6), {"a": 357913941}),
+        (WRAPPED, {"a": 5, "b": 2**30}),
+        (UNSIGNED, {}),
+    ],
+)
+def test_indices_that_may_overflow_are_a_condition_of_the_step(body, outside):
+    trace = ll.run(kernel(body), PASS)
+    assert trace.check().agrees
+    assert trace.check(args={"wide": 0, "a": 0, "b": 0} | outside, grid=3, outside=True).status == "differs"
+
+
+@pytest.mark.parametrize("body", [TILED.format(8), TILED.format(-24), "%i = arith.subi %r, %r : tensor<8xi32>"])
+def test_indices_that_cannot_overflow_need_none(body):
+    trace = ll.run(kernel(body), PASS)
+    assert trace.result.find("tts.load") and not any(step.assumes for step in trace.steps)
+    assert ll.check(trace.input, trace.result, {"a": 2**28 - 1}).agrees
+    assert ll.check(trace.input, trace.result).agrees
+
+
+def test_a_pointer_state_names_the_cast():
+    assert "fit in 32 bits" in ll.pointer_state(kernel(NARROWED), "%p").assumes[0]
