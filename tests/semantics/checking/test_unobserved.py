@@ -224,3 +224,11 @@ def test_what_lies_before_a_buffer_reads_as_zero_and_is_not_written():
     ll.execute(kernel(body), [x, out, 3])
     assert out.tolist() == [0] * 3 + [7] * 13
     assert x.tolist() == [7] * 16 + [1] * 13 + [7] * 3
+
+
+def test_a_copy_may_claim_only_the_contiguity_that_the_pointers_have():
+    small = "%x: !tt.ptr<f32>", "%x: !tt.ptr<f32> {tt.divisibility = 16 : i32, tt.pointer_range = 32 : i32}"
+    before = edited(kernel(POINTERS), *small)
+    for run, agrees in ((4, True), (8, False)):
+        after = edited(kernel(BUFFER.replace("[%i]", f"[%i] {{contiguity = {run} : i32}}")), *small)
+        assert ll.check(before, after).agrees == agrees
