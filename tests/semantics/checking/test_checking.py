@@ -136,7 +136,7 @@ def test_uninitialised_memory_and_division_by_zero_say_nothing():
     for type_, one in (("i32", "1"), ("vector<8xi32>", "dense<1>")):
         assert (
             status(scalar("%r = arith.divsi %a, %a : $", type_), scalar(f"%r = arith.constant {one} : $", type_))
-            == "tested"
+            == "proved"
         )
 
 
