@@ -10,7 +10,7 @@ TRITON = """pooled_gates centre_scores area_under_peaks channel_sums window_sums
 product_and_cursor doubled_if_wanted prefix_in_place zero_point_product adapted_product damped_taps""".split()  # noqa: SIM905
 LLVM = """ring_slot carry_of_flag phase sum_of_halvings first_page decayed top_bits_are_low chained_rows chunks_between
 sum_of_offsets clear_and_mark pascal first_block""".split()  # noqa: SIM905
-MISSED = {"channel_sums"}
+UNKNOWN = {"channel_sums"}  # runs ignore the layouts that decide its order
 
 
 def test_each_record_is_tested():
@@ -21,7 +21,7 @@ def test_each_record_is_tested():
 def test_a_miscompile_differs_and_its_fix_agrees(name):
     record = recorded()[name]
     said = verdict(record)
-    assert said.status != "proved" if name in MISSED else said.status == "differs", said
+    assert said.status == ("unknown" if name in UNKNOWN else "differs"), said
     if record["fixed"]:
         assert verdict(record["fixed"]).agrees
 
