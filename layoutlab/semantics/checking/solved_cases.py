@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 _MOST_NEEDED, _MOST_OTHERS = 32, 8
 
 
-def within_assumptions(trial: Trial) -> Iterator[Launch]:
-    """Random launches, moved as little as `llvm.assume` asks."""
+def to_start_from(trial: Trial) -> Iterator[Launch]:
+    """Where random launches were of little use. They are moved as far as `llvm.assume` asks, or into a guard."""
     first = trial.changes[0]
     if len(trial.useful) < TYPICAL_RUNS and any(op.name == "llvm.intr.assume" for op in first.ops):
         from layoutlab.semantics.checking.symbolic.reaching import Reacher
@@ -23,18 +23,21 @@ def within_assumptions(trial: Trial) -> Iterator[Launch]:
         for like in map(trial.launches.make, range(TYPICAL_RUNS)):
             found = Reacher(first, like, trial.options.grid is not None).launch(None)
             yield from [replace(found, programs=())] if isinstance(found, Launch) else ()
+    if not trial.useful:
+        yield from solved_cases(trial)
+        yield from (replace(trial.useful[0], number=number) for number in range(1, TYPICAL_RUNS) if trial.useful)
 
 
 def solved_cases(trial: Trial) -> Iterator[Launch]:
     """A launch may meet further cases, or enter a block that has some."""
     coverage, reachers, asked = trial.coverage, {}, set()
-    while trial.useful and (case := next((case for case in coverage.missed() if case not in asked), None)):
+    while case := next((case for case in coverage.missed() if case not in asked), None):
         if len(asked) >= (_MOST_NEEDED if case.is_needed else _MOST_OTHERS):
             return
         from layoutlab.semantics.checking.symbolic.reaching import Reacher
 
         if case.change not in reachers:
-            like = replace(trial.useful[0], is_guess=True)
+            like = replace(trial.useful[0] if trial.useful else trial.launches.make(0), is_guess=True)
             reachers[case.change] = Reacher(case.change, like, trial.options.grid is not None)
         asked.add(case)
         found = reachers[case.change].launch(case)

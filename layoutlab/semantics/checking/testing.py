@@ -29,7 +29,7 @@ from layoutlab.semantics.checking.outcomes import Outcome, inputs_of, outcome_of
 from layoutlab.semantics.checking.overlaps import overlapping
 from layoutlab.semantics.checking.pointer_ranges import beyond_range
 from layoutlab.semantics.checking.scope import Scope
-from layoutlab.semantics.checking.solved_cases import solved_cases, within_assumptions
+from layoutlab.semantics.checking.solved_cases import solved_cases, to_start_from
 from layoutlab.semantics.checking.synchronization import LATE, Barriers, new_hazard
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict, sentence, shown
 from layoutlab.semantics.checking.wide_integers import wide_integers
@@ -207,17 +207,19 @@ class Trial:
         differs = self._try_as_it_is(launch)
         if not launch.programs or not (differs or self.overreach is not overreach):
             return differs
-        found, self.overreach = self.overreach, overreach
-        if (self.steps - start) * math.prod(launch.grid) <= _WHOLE_GRID * len(launch.programs):
+        found, cost = self.overreach, (self.steps - start) * math.prod(launch.grid) // launch.count
+        is_confirmable = cost <= (_SHARE if self._deals_out_otherwise else _WHOLE_GRID)
+        self.overreach = overreach
+        if is_confirmable:
             return self._try_as_it_is(replace(launch, programs=()))
-        if self._deals_out_otherwise():
-            self.overreach = overreach
+        if self._deals_out_otherwise:
             raise _Useless("the programs share the work out differently")
         self.overreach = found
         return differs
 
+    @cached_property
     def _deals_out_otherwise(self) -> bool:
-        """Whether one program differs on a launch on which the whole grid agrees."""
+        """Whether one program alone differs on a launch on which the whole grid agrees."""
         with suppress(_Useless):
             return bool(self.useful and self._try_as_it_is(self.like(0)))
         return False
@@ -344,7 +346,7 @@ Source = Callable[[Trial], Iterable[Launch]]
 """Proposes launches, usually changed copies of `trial.useful`. Each has been tried before the next is asked for."""
 
 SOURCES: list[Source] = [
-    within_assumptions,
+    to_start_from,
     at_boundaries,
     trip_counts,
     wide_integers,
