@@ -23,7 +23,8 @@ class Coverage:
     """
 
     def __init__(self, changes: Sequence[Change], has_conditions: bool) -> None:
-        self._needs_arms = not has_conditions and all(len(change.edited) <= _FEW_EDITS for change in changes)
+        self.is_small = all(len(change.edited) <= _FEW_EDITS for change in changes)
+        self._needs_arms = self.is_small and not has_conditions
         self.cases = [case for change in reversed(changes) for case in cases_of(change)]
         self.notes: dict[Launch, Notes] = {}
         self.telling: list[Launch] = []

@@ -28,7 +28,7 @@ from layoutlab.semantics.execution.numbers import Array, converted, is_float, is
 from layoutlab.semantics.execution.pointers import advanced, pointee
 from layoutlab.semantics.execution.unspecified import Choices
 
-_MOST_PROBES, _MOST_LAUNCHES = 4, 8
+_MOST_LAUNCHES = 8
 
 Runner = Callable[[Launch, Watchers], Outcome]
 """Runs the second function, with these watchers."""
@@ -73,7 +73,7 @@ def probes(change: Change, coverage: Coverage) -> list[Probe]:
     last = [op for op in edited if any(user not in edited for value in op.results for user in value.users)]
     arms = [case for case in coverage.cases if isinstance(case, Arm) and case.is_needed and case.op.name in SELECTS]
     taken = [arm for arm in arms if arm.change is change and arm not in (*coverage.missed(), *coverage.impossible)]
-    return [*map(Probe, last[::-1][:_MOST_PROBES]), *(Probe(arm.op, arm) for arm in taken[:_MOST_PROBES])]
+    return [*map(Probe, last), *(Probe(arm.op, arm) for arm in taken)]
 
 
 def without_effect(candidates: Sequence[Probe], coverage: Coverage, run: Runner) -> Iterator[Probe]:

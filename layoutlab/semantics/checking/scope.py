@@ -10,11 +10,11 @@ from layoutlab.semantics.checking.verdict import Status, Verdict
 
 
 class Scope:
-    """Making one takes a few more runs, to see whether the edits affect the outputs."""
+    """For a small rewrite, making one takes a few more runs, to see whether the edits affect the outputs."""
 
     def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner) -> None:
         self._change, self._coverage = changes[bool(changes[1].edited)], coverage
-        self._probes = probes(changes[1], coverage)
+        self._probes = probes(changes[1], coverage) if coverage.is_small else []
         self._idle = list(without_effect(self._probes, coverage, run))
 
     def gap(self) -> str | None:

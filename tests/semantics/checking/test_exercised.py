@@ -28,10 +28,9 @@ def counterexample(before, after, **options):
 
 
 @pytest.fixture
-def no_solver(monkeypatch):
-    """Only guessed launches are left."""
+def guesses_only(monkeypatch, no_solver):
+    """The solver neither proves, nor separates, nor reaches."""
     monkeypatch.setattr(testing, "SOURCES", [source for source in testing.SOURCES if source is not solved_cases])
-    monkeypatch.setattr("layoutlab.semantics.checking.symbolic.solver.Symbols.solve", lambda *_: "unknown")
 
 
 def integers(body, element):
@@ -60,15 +59,15 @@ NARROW = "%c = arith.OP %a, %b : $T\n%r = arith.extsi %c : $T to $I"
 
 
 @pytest.mark.parametrize(("name", "element"), [("addi", "i8"), ("subi", "i16"), ("muli", "i16")])
-def test_narrow_arithmetic_overflows(name, element, no_solver):
+def test_narrow_arithmetic_overflows(name, element, guesses_only):
     counterexample(*(integers(body.replace("OP", name), element) for body in (WIDENED, NARROW)))
 
 
-def test_narrow_arithmetic_that_cannot_overflow_agrees(no_solver):
+def test_narrow_arithmetic_that_cannot_overflow_agrees(guesses_only):
     assert ll.check(*(integers(body.replace("OP", "maxsi"), "i8") for body in (WIDENED, NARROW))).agrees
 
 
-def test_the_high_nibbles_of_a_word_count(no_solver):
+def test_the_high_nibbles_of_a_word_count(guesses_only):
     body = "%c = arith.constant dense<24> : $T\n%m = arith.constant dense<15> : $T\n%s = arith.shrui %a, %c : $T\n"
     body += "%n = arith.andi %s, %m : $T\n%r = arith.addi %b, %n : $T"
     counterexample(integers(body, "i32"), integers(body.replace("<24>", "<28>"), "i32"))
@@ -82,7 +81,7 @@ def by_program(body, axis="x"):
 
 
 @pytest.mark.parametrize(("axis", "group"), [("x", 8), ("y", 64), ("z", 5000)])
-def test_a_late_program_on_each_axis(axis, group, no_solver):
+def test_a_late_program_on_each_axis(axis, group, guesses_only):
     before = by_program(f"%c = arith.constant {group} : i32\n%k = arith.divsi %id, %c : i32", axis)
     example = counterexample(before, edited(before, "addf", "subf"))
     assert example.grid["xyz".index(axis)] > group
@@ -142,7 +141,7 @@ RING = "%k = arith.constant {} : index\n%j = arith.remui %i, %k : index"
         ),
     ],
 )
-def test_a_long_loop(old, new, trips, no_solver):
+def test_a_long_loop(old, new, trips, guesses_only):
     assert counterexample(summing(old), summing(new)).args["n"] > trips
 
 
@@ -159,7 +158,7 @@ NEST = """%c0 = arith.constant 0 : i32
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_empty_loop_inside_one_that_is_not(seed, no_solver):
+def test_an_empty_loop_inside_one_that_is_not(seed, guesses_only):
     before = function("%rows: i32, %cols: i32", NEST, "i32")
     example = counterexample(before, edited(before, "to %cols", "to %least"), seed=seed)
     assert example.args["cols"] <= 0 < example.args["rows"]
@@ -189,7 +188,7 @@ def test_the_solver_reaches_an_arm_through_memory():
     counterexample(before, edited(before, "%rare, %v", "%rare, %zeros"))
 
 
-def test_an_edited_arm_that_no_run_takes_is_unknown(no_solver):
+def test_an_edited_arm_that_no_run_takes_is_unknown(guesses_only):
     before = with_arm(SOLVABLE, "%keys: !tt.ptr<i32>")
     verdict = ll.check(before, edited(before, "%rare, %v", "%rare, %zeros"))
     assert verdict.status == "unknown"
@@ -197,7 +196,7 @@ def test_an_edited_arm_that_no_run_takes_is_unknown(no_solver):
     assert f"not reached: {verdict.unreached[0]}" in repr(verdict) and "not reached" in verdict._repr_html_()
 
 
-def test_an_arm_beside_the_edit_is_only_named(no_solver):
+def test_an_arm_beside_the_edit_is_only_named(guesses_only):
     before = with_arm(SOLVABLE, "%keys: !tt.ptr<i32>")
     verdict = ll.check(before, edited(before, "math.exp", "math.cos"))
     assert verdict.status == "tested"
