@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import layoutlab as ll
+from tests.oracles import EVERYTHING
 from tests.semantics.checking.miscompiles.table import recorded, verdict
 
 TRITON = """pooled_gates centre_scores area_under_peaks channel_sums window_sums decayed_history ragged_sums
@@ -11,6 +12,7 @@ product_and_cursor doubled_if_wanted prefix_in_place zero_point_product adapted_
 LLVM = """ring_slot carry_of_flag phase sum_of_halvings first_page decayed top_bits_are_low chained_rows chunks_between
 sum_of_offsets clear_and_mark pascal first_block""".split()  # noqa: SIM905
 UNKNOWN = {"channel_sums"}  # runs ignore the layouts that decide its order
+SLOW = {"window_sums", "adapted_product"}  # seconds each, where there is no difference to stop at
 
 
 def test_each_record_is_tested():
@@ -18,12 +20,15 @@ def test_each_record_is_tested():
 
 
 @pytest.mark.parametrize("name", TRITON + LLVM)
-def test_a_miscompile_differs_and_its_fix_agrees(name):
-    record = recorded()[name]
-    said = verdict(record)
+def test_a_miscompile_differs(name):
+    said = verdict(recorded()[name])
     assert said.status == ("unknown" if name in UNKNOWN else "differs"), said
-    if record["fixed"]:
-        assert verdict(record["fixed"]).agrees
+
+
+def test_a_release_without_the_fault_agrees():
+    fixed = [name for name, record in recorded().items() if record["fixed"] and (EVERYTHING or name not in SLOW)]
+    assert len(fixed) > 10
+    assert [name for name in fixed if not verdict(recorded()[name]["fixed"]).agrees] == []
 
 
 @pytest.mark.parametrize("name", TRITON + LLVM)
