@@ -18,11 +18,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from random import Random
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from layoutlab.ir.core import Operation, Value
+from layoutlab.ir.dialects import SELECTS
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.match import behind, is_a, literal_of
 from layoutlab.ir.types import Type
@@ -110,7 +111,7 @@ def with_other_floats(trial: Trial) -> Iterator[Launch]:
     for number, (urgency, floats) in zip(range(_MOST), plans, strict=False):
         if urgency == "again" and (trial.steps - start > _CHEAP or trial.elements - elements > _ENOUGH_ELEMENTS):
             return
-        if urgency != "wanted" or trial.steps - start < _AFFORDABLE:
+        if urgency != "wanted" or trial.steps - start < plans.affordable:
             yield _laid_over(useful[number % len(useful)], floats, function, free)
 
 
@@ -121,7 +122,10 @@ class _Plans:
         self, old: Sequence[Operation], new: Sequence[Operation], arguments: int, free: Sequence[int], seed: int
     ) -> None:
         ours, theirs = _float_work(old), _float_work(new)
-        self._has_changed = bool(ours - theirs or theirs.keys() - ours.keys())
+        self._has_changed = _has_changed(ours, theirs)
+        is_only_rewired = not _has_changed(_operations(ours), _operations(theirs))
+        self._needed = _NEEDED[:2] if is_only_rewired else _NEEDED
+        self.affordable = _AFFORDABLE // 10 if is_only_rewired else _AFFORDABLE
         self._in_any_case = _telling_spreads(old)
         self._thresholds = _thresholds([*old, *new])
         self._has_lost_a_way_with_nan = bool(_ways_with_nan(old) - _ways_with_nan(new))
@@ -135,7 +139,7 @@ class _Plans:
 
     def _round(self) -> Iterator[tuple[Urgency, Floats]]:
         if self._has_changed:
-            yield from (("needed", self._to_all(spread)) for spread in _NEEDED)
+            yield from (("needed" if one in self._needed else "wanted", self._to_all(one)) for one in _NEEDED)
         if self._has_lost_a_way_with_nan:
             yield "needed", self._to_all("special", (math.nan, math.inf, 0.0))
             yield from (("wanted", self._to_all("special", (number,))) for number in (math.nan, math.inf))
@@ -207,7 +211,17 @@ def _fractions_for_integers(ops: Sequence[Operation]) -> Counter[int]:
     return Counter(round(-math.log2(epsilon(op.result.type.element))) for op in casts)
 
 
-def _float_work(ops: Sequence[Operation]) -> Counter[Hashable]:
+def _has_changed(old: Counter[Any], new: Counter[Any]) -> bool:
+    """A loop that is pipelined or peeled only gains copies of what it had."""
+    return bool(old - new or new.keys() - old.keys())
+
+
+def _operations(work: Counter[tuple[Any, ...]]) -> Counter[Hashable]:
+    """Without what feeds them, and without selects, which passes add to guard a stage."""
+    return Counter(op for op, *_ in work.elements() if op[0] not in SELECTS)
+
+
+def _float_work(ops: Sequence[Operation]) -> Counter[tuple[Any, ...]]:
     """Each operation on floats, with what feeds it. Layouts, loops and the way from memory make no difference."""
     return Counter((_described(op), *map(_origin, op.operands)) for op in ops if _computes(op))
 
