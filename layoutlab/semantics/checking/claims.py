@@ -20,6 +20,7 @@ from layoutlab.ir.flow import callee
 from layoutlab.ir.match import COPIES, behind, definer, is_a, made_by, number_of
 from layoutlab.semantics.addresses.axes.analysis import HINTS
 from layoutlab.semantics.execution.arith import FLAG_ATTRIBUTES, promises
+from layoutlab.semantics.execution.rounding import fast_math
 
 
 def _names(text: str) -> frozenset[str]:
@@ -76,7 +77,6 @@ _PROMISES = (
 )
 _AMOUNTS = ("contiguity", "maxNumImpreciseAcc", "alignment", "llvm.align", "llvm.dereferenceable")
 _BOUNDS = ("upper_bound", "tt.pointer_range")
-_FAST = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 _SCOPES = ("sys", "gpu", "cta")
 
 
@@ -126,8 +126,7 @@ def _of_attribute(op: Operation, key: str, value: Any) -> Iterator[tuple[Claim, 
     elif key in FLAG_ATTRIBUTES:
         yield from ((Claim("flag", f"the flag {flag}"), 1) for flag in promises(op))
     elif key == "fastmath" and hasattr(value, "text"):
-        flags = set(value.text.replace("fast", " ".join(_FAST)).replace(",", " ").split()) - {"none"}
-        yield from ((Claim(key, f"the fast-math flag {flag}"), 1) for flag in sorted(flags))
+        yield from ((Claim(key, f"the fast-math flag {flag}"), 1) for flag in sorted(fast_math(op)))
     elif key in _PROMISES:
         yield Claim(key, key), value is not False
     elif key == "isVolatile":

@@ -80,6 +80,8 @@ class Comparison:
             indices = ours if np.array_equal(ours, theirs) else np.union1d(ours, theirs)
             pair = _Pair(before, at, indices, old.element, old.at(indices), new.at(indices), inexact)
             (wrong, defined), way = self._beyond_allowance(pair), None
+            if wrong.any() and choices.variant:
+                wrong &= ~self._races_on_roundings(pair, choices.variant)
             if wrong.any():
                 wrong = self._unless_out_of_range(pair, wrong, after)
             if not wrong.any() and choices == Choices() and (way := self._bias(pair, defined)):
@@ -118,6 +120,13 @@ class Comparison:
         if choices.noise and (is_float(pair.element) or self._allowance.reads_bits):
             return _MARGIN * _distance(pair.old, other)
         return np.where(_is_other(pair.old, other, pair.element), np.inf, _MARGIN * _distance(pair.old, other))
+
+    def _races_on_roundings(self, pair: _Pair, variant: int) -> Array:
+        """Where two programs write one address, and only the way that they round makes their values equal."""
+        raced = np.zeros(len(pair.old), bool)
+        for noise in self._allowance.noises(pair.inexact, 2):
+            raced |= _is_other(pair.under(Choices(noise=noise)), pair.under(Choices(variant, noise)), pair.element)
+        return raced
 
     def _unless_out_of_range(self, pair: _Pair, wrong: Array, after: Runner) -> Array:
         """An inf or NaN that the first function's own overflow or underflow gave need not be kept."""

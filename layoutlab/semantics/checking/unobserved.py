@@ -9,7 +9,7 @@ hint is accepted too if axis analysis derives it.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -110,6 +110,11 @@ class _Side:
                 members[key].append(op)
         return found
 
+    def float_work(self, claim: Claim) -> Counter[tuple[str, bool]]:
+        """The operations on floats that could make `claim`, by name and by whether they do."""
+        ops = (op for op in self.ops if op.has("float_arithmetic") or op.name == "arith.cmpf" or "fastmath" in op.attrs)
+        return Counter((op.name, claim in self.levels.get(op, ())) for op in ops)
+
     def reaching(self, ops: Sequence[Operation], claim: Claim, level: float) -> int:
         return sum(self.levels.get(op, {}).get(claim, 0) >= level for op in ops)
 
@@ -120,7 +125,7 @@ def unobserved_change(before: CheckedModule, after: CheckedModule, pairs: Pairs,
         for change in _changed_declarations(before, after):
             return change
     sides = _Side(before, [old for old, _ in pairs]), _Side(after, [new for _, new in pairs if new])
-    raised = list(_raised(*sides))
+    raised = [one for one in _raised(*sides) if not _is_inherited(one, *sides)]
     distrusted = {one.value for one in raised if one.claim.key in HINTS and one.value}
     old = cache(lambda: AxisAnalysis(before.module))
     new = cache(lambda: AxisAnalysis(after.module, unhinted=distrusted))
@@ -135,6 +140,14 @@ def unobserved_change(before: CheckedModule, after: CheckedModule, pairs: Pairs,
             for op in filter(may_break, unmatched_assertions(ours, theirs)):
                 return f"{placed(op)} of the {which} module has no equal in the other"
     return None
+
+
+def _is_inherited(raised: _Raised, before: _Side, after: _Side) -> bool:
+    """Whether a fast-math flag comes from what was replaced, as when `divf arcp` becomes `mulf arcp`."""
+    if raised.claim.key != "fastmath":
+        return False
+    lost = before.float_work(raised.claim) - after.float_work(raised.claim)
+    return bool(lost) and all(is_flagged for _, is_flagged in lost)
 
 
 def _solver_for(pairs: Sequence[tuple[Operation, Operation]]) -> Callable[[Operation], bool]:

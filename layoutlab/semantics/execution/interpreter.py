@@ -342,10 +342,10 @@ class Run:
         mask = _partial(mask, addresses.shape)
         flat, values = (addresses.ravel(), values.ravel()) if mask is None else (addresses[mask], values[mask])
         for part, data, marks, cells in self.cells(op, "writes", flat, element, addresses.shape, mask):
-            new, mark = bits_of(values[part]), self.mark(data)
-            raced = (marks[cells] != 0) & (marks[cells] != mark) & (bits_of(data)[cells] != new)
+            new, mark = values[part], self.mark(data)
+            raced = (marks[cells] != 0) & (marks[cells] != mark) & _are_other(data[cells], new)
             data[cells], marks[cells] = values[part], mark
-            raced |= bits_of(data)[cells] != new
+            raced |= _are_other(data[cells], new)
             if raced.any():
                 filler = self.undefined((int(raced.sum()),), element, op)
                 if self.choices.variant:
@@ -376,6 +376,12 @@ class Run:
 def _partial(mask: Array, shape: tuple[int, ...]) -> Array:
     """None for a mask that is all on."""
     return None if mask is None or np.all(mask) else np.broadcast_to(mask, shape)
+
+
+def _are_other(old: Array, new: Array) -> Array:
+    """Two writes of the same bits don't race, and nor do -0 and 0."""
+    other = bits_of(old) != bits_of(new)
+    return other & (old != new) if other.any() else other
 
 
 def _cost(op: Operation) -> int:

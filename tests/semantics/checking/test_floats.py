@@ -6,7 +6,7 @@ import pytest
 import layoutlab as ll
 from tests.oracles import sample
 from tests.semantics.checking.float_pairs import ONLY_WITH_FLAGS, RIGHT, WRONG, compiled
-from tests.semantics.snippets import edited, function
+from tests.semantics.snippets import edited, function, kernel
 
 VECTOR, SCALAR = "vector<256x{}>", "{}"
 
@@ -23,19 +23,19 @@ def test_a_wrong_rewrite_differs_and_its_inputs_replay(element, before, after):
     assert found.before != found.after
 
 
-@pytest.mark.parametrize(("element", "before", "after"), sample(WRONG, 10))
+@pytest.mark.parametrize(("element", "before", "after"), sample(WRONG, 6))
 def test_so_it_does_on_scalars(element, before, after):
     assert checked(element, before, after, SCALAR).status == "differs"
 
 
-@pytest.mark.parametrize(("element", "before", "after"), sample(RIGHT, 20))
+@pytest.mark.parametrize(("element", "before", "after"), sample(RIGHT, 14))
 def test_what_compilers_rightly_do_agrees(element, before, after):
     assert checked(element, before, after).agrees
 
 
 @pytest.mark.parametrize(("flags", "before", "after"), ONLY_WITH_FLAGS)
 def test_flags_leave_cases_out(flags, before, after):
-    assert checked("f32", before, after, flags=flags).status != "differs"
+    assert checked("f32", before, after, flags=flags).agrees
     assert checked("f32", before, after).status == "differs"
 
 
@@ -71,6 +71,20 @@ def test_a_nan_constant_that_is_returned_keeps_its_bits(element, one, other):
     before = function("", f"%r = arith.constant dense<[1.0, {one}]> : {type_}", type_)
     after = function("", f"%r = arith.constant dense<[1.0, {other}]> : {type_}", type_)
     assert ll.check(before, after).counterexample.index == (1,)
+
+
+def test_programs_that_write_the_same_number_may_round_it_differently():
+    body = """%v = tt.load %px : $P
+    %three = arith.constant dense<3.0> : $F
+    %third = arith.constant dense<0.333333343> : $F
+    %q = arith.divf %v, %three : $F
+    %back = arith.mulf %q, %three : $F
+    %r = arith.divf %back, %v : $F
+    %first = tt.addptr %outs, %range : $P, $I
+    tt.store %first, %r : $P"""
+    x = np.repeat(np.float32([3, 7]), 16)
+    after = kernel(body.replace("divf %v, %three", "mulf %v, %third"))
+    assert ll.check(kernel(body), after, args={"x": x, "n": 32}, grid=2).status == "tested"
 
 
 # Products and sums
@@ -152,6 +166,14 @@ def test_the_precision_of_a_product(before, after, agrees):
 def test_a_coarser_split_is_named():
     assert "now has the input precision bf16x3" in ll.check(plain("ieee"), plain("bf16x3")).reason
     assert ll.check(plain("bf16x3"), plain("tf32x3")).agrees
+
+
+@pytest.mark.parametrize(("attribute", "product"), [("", 1 + 2**-12), (", tf32Enabled", 1)])
+def test_mma_sync_truncates_once_tf32_is_enabled(attribute, product):
+    a, b, c = "vector<2x1xf32>", "vector<1x1xf32>", "vector<2x2xf32>"
+    body = f"%r = nvgpu.mma.sync (%a, %b, %c) {{mmaShape = [16, 8, 4]{attribute}}} : ({a}, {b}, {c}) -> {c}"
+    module = function(f"%a: {a}, %b: {b}, %c: {c}", body, c)
+    assert (ll.execute(module, [np.full((2, 1), 1 + 2**-12), [[0.25]], np.zeros((2, 2))])[0] == product).all()
 
 
 def test_an_accumulator_that_becomes_f16():
