@@ -119,7 +119,7 @@ def cases_of(change: Change) -> Iterator[Case]:
                 is_needed = (
                     op in edited and _likeness(change, op, *arm) not in their_arms and not _tests_for_nan(arm[2])
                 )
-                yield Arm(change, op, arm[0], is_needed, *arm[1:4])
+                yield Arm(change, op, arm[0], is_needed and not _only_guards(op), *arm[1:4])
         if op in edited or (not change.is_first and not change.feeding.isdisjoint(op.results)):
             yield from _far_cases(change, op, variable, op in edited)
 
@@ -168,6 +168,17 @@ def _likeness(change: Change, op: Operation, _: str, predicate: str, __: Value, 
     kind = op.name if op.signature and op.signature.effect == "pure" else "access"
     asks = predicate, right if isinstance(right, int) else None, op.attrs.get("predicate")
     return kind, asks, tuple(map(change.known_as, values))
+
+
+def _only_guards(op: Operation) -> bool:
+    """Whether it leads to nothing but assertions. No run that counts trips one; `conditions.py` asks about those."""
+    users = [user for result in op.results for user in result.users]
+    for user in users:
+        if user.name in COPIES or _joins_flags(user):
+            users += [further for further in user.result.users if further not in users]
+        elif user.name not in ("tt.assert", "cf.assert", "llvm.intr.assume"):
+            return False
+    return bool(users)
 
 
 def _tests_for_nan(value: Value) -> bool:

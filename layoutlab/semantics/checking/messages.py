@@ -98,4 +98,9 @@ def changed_failure(failure: AssertionFails, before: Runner, after: Runner) -> s
     function = next(op for op in failure.op.ancestors if op.has("function"))
     if message_of(other.op) not in map(message_of, reachable(function.parent or function)):
         return f"in the first module {failure.cause}, and in the second {other.cause}"
-    return changed_prints(failure.outcome, other.outcome) if other.program == failure.program else None
+    if other.program != failure.program:
+        return None
+    for old, new in zip(failure.outcome.outputs, other.outcome.outputs, strict=True):
+        if message_of(other.op) == message_of(failure.op) and len(np.setdiff1d(new.written(), old.written())):
+            return f"only the second module writes to {old.name} before {other.cause}"
+    return changed_prints(failure.outcome, other.outcome)

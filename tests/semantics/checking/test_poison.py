@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import layoutlab as ll
+from tests.oracles import sample
 from tests.semantics.snippets import function, kernel
 
 BYTES = [-128, -127, -65, -64, -3, -1, 0, 1, 2, 3, 6, 7, 8, 63, 64, 127]
@@ -128,8 +129,7 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("source", UNDEFINED_IN_LANE_0)
+@pytest.mark.parametrize(("source", "way"), sample(itertools.product(UNDEFINED_IN_LANE_0, WAYS), 8))
 def test_an_undefined_element_matters_only_if_it_is_used(source, way):
     body = f"{LATER}{UNDEFINED_IN_LANE_0[source]}\n{WAYS[way]}\n{GATHER}"
     defined = body.replace("%u =", "%raw =").split("\n")

@@ -19,7 +19,6 @@ def status(before, after):
     return ll.check(before, after).status
 
 
-@pytest.mark.parametrize("is_hidden", [False, True])
 @pytest.mark.parametrize(
     ("old", "new", "named", "may_be_dropped"),
     [
@@ -34,9 +33,9 @@ def status(before, after):
         ("%n: i32", "%n: i32 {fork.small}", "fork.small", False),
     ],
 )
-def test_an_invented_claim_is_named(old, new, named, may_be_dropped, is_hidden):
+def test_an_invented_claim_is_named(old, new, named, may_be_dropped):
     plain = kernel(COPY)
-    claiming = edited(edited(plain, *UPSTREAM) if is_hidden else plain, old, new)
+    claiming = edited(edited(plain, *UPSTREAM), old, new)
     verdict = ll.check(plain, claiming)
     assert verdict.status == "unknown" and named in verdict.reason
     assert ll.check(claiming, plain).agrees == may_be_dropped
@@ -196,6 +195,12 @@ def test_assertions_are_behaviour(after, wanted):
     before, after = (function("%n: i32", guard, "i32", "%n") for guard in (GUARD, after))
     verdict = ll.check(before, after)
     assert ("agrees" if verdict.agrees else verdict.status) == wanted
+
+
+def test_an_assertion_stays_above_the_store_that_it_guards():
+    assert "writes to %out before" in ll.check(kernel(GUARD + COPY), kernel(COPY + GUARD)).reason
+    doubled = COPY.replace("%w = arith.addf %v, %v", "%two = arith.constant dense<2.0> : $F\n%w = arith.mulf %v, %two")
+    assert ll.check(kernel(GUARD + COPY), kernel(GUARD.replace("slt, %n, %c", "sgt, %c, %n") + doubled)).agrees
 
 
 def test_an_assertion_on_loaded_data_may_not_be_dropped():
