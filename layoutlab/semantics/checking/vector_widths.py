@@ -16,7 +16,7 @@ from layoutlab.semantics.addresses.axes.properties import unit_of
 def is_contiguous(
     access: Operation, run: int, analysis: AxisAnalysis, earlier: Sequence[Operation], of_earlier: AxisAnalysis
 ) -> bool:
-    if not (pointer := _pointer(access)):
+    if not (pointer := pointer_of(access)):
         return False
     if _longest_run(access, pointer, analysis) >= run:
         return True
@@ -24,7 +24,7 @@ def is_contiguous(
     return any(
         _longest_run(op, other, of_earlier) >= run
         for op in earlier
-        if (other := _pointer(op)) and _writes(op) == _writes(access) and _arguments(other) == arguments
+        if (other := pointer_of(op)) and _writes(op) == _writes(access) and _arguments(other) == arguments
     )
 
 
@@ -32,7 +32,7 @@ def _named(op: Operation, name: str) -> Value | None:
     return op.operand(name) if op.signature and name in dict(op.signature.groups) else None
 
 
-def _pointer(op: Operation) -> Value | None:
+def pointer_of(op: Operation) -> Value | None:
     value = _named(op, "ptr") or _named(op, "src")
     is_access = op.signature and op.signature.effect != "pure"
     return value if is_access and value and isinstance(value.type.element, Pointer) else None

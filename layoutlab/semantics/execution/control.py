@@ -52,7 +52,7 @@ def _pass_on(run: Run, op: Operation, *operands: Any) -> Any:
 
 @semantics(PRINTS, lanes="whole")
 def _print(run: Run, op: Operation, *values: Any) -> None:
-    if run.notes.journal.keeps_prints:
+    if run.notes.journal.is_kept:
         run.notes.journal.prints.append(Print(run.program, op, values))
 
 

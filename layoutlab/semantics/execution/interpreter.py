@@ -360,7 +360,7 @@ class Run:
         self, op: Operation, verb: str, flat: Array, element: Type, shape: tuple[int, ...], mask: Array
     ) -> list[tuple[Any, Array, Array, Array]]:
         """`Memory.cells`, with an error that names `op` and its element."""
-        if self.notes.journal.keeps_accesses:
+        if self.notes.journal.is_kept:
             self.notes.journal.add(self.program, op, verb != "reads", flat)
         if self.observer:
             self.observer.accessed(self, op, verb, flat, shape, mask)

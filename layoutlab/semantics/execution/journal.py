@@ -42,18 +42,25 @@ def message_of(assertion: Operation) -> str:
 
 
 class Journal:
-    """It keeps only what it is told to. Past `MAX_ADDRESSES`, a program's plain accesses are left out."""
+    """Empty unless it `is_kept`. It has `accesses` if it `keeps_order`, but no plain ones past `MAX_ADDRESSES`."""
 
-    def __init__(self, keeps_prints: bool = False, keeps_accesses: bool = False) -> None:
-        self.keeps_prints, self.keeps_accesses = keeps_prints, keeps_accesses
+    def __init__(self, is_kept: bool = False, keeps_order: bool = False) -> None:
+        self.is_kept, self.keeps_order = is_kept, keeps_order
         self.prints: list[Print] = []
         self.accesses: dict[Program, list[Access]] = defaultdict(list)
         self.cut_short: set[Program] = set()
         self.kept = 0
+        self.spans: dict[Operation, tuple[int, int]] = {}
+        """The least and the greatest address of each access."""
 
     def add(self, program: Program, op: Operation, writes: bool, addresses: Array) -> None:
-        self.kept += len(addresses)
-        if self.kept > MAX_ADDRESSES and not is_ordered(op):
-            self.cut_short.add(program)
-        elif len(addresses):
-            self.accesses[program].append(Access(op, writes, addresses))
+        if not len(addresses):
+            return
+        ends = int(addresses.min()), int(addresses.max()), *self.spans.get(op, ())
+        self.spans[op] = min(ends), max(ends)
+        if self.keeps_order:
+            self.kept += len(addresses)
+            if self.kept > MAX_ADDRESSES and not is_ordered(op):
+                self.cut_short.add(program)
+            else:
+                self.accesses[program].append(Access(op, writes, addresses))

@@ -237,3 +237,12 @@ def test_a_copy_may_claim_only_the_contiguity_that_the_pointers_have():
     for run, agrees in ((4, True), (8, False)):
         after = edited(kernel(BUFFER.replace("[%i]", f"[%i] {{contiguity = {run} : i32}}")), *small)
         assert ll.check(before, after).agrees == agrees
+
+
+def test_an_offset_that_leads_into_another_argument_breaks_a_pointer_range():
+    text = "CAST\n%p = tt.addptr %y, OFFSET\n%v = tt.load %p : !tt.ptr<f32>\ntt.store %out, %v : !tt.ptr<f32>"
+    wide = text.replace("CAST", "").replace("OFFSET", "%far : !tt.ptr<f32>, i64")
+    narrow = text.replace("CAST", "%cut = arith.trunci %far : i64 to i32").replace("OFFSET", "%cut : !tt.ptr<f32>, i32")
+    modules = [kernel(body, "%y: !tt.ptr<f32> {tt.pointer_range = 32 : i32}, %far: i64") for body in (wide, narrow)]
+    assert "outside the tt.pointer_range of %y" in ll.check(*modules, {"far": -(2**43)}).reason
+    assert ll.check(*modules).agrees
