@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from layoutlab.ir.core import Operation
-from layoutlab.semantics.execution.buffers import Verb, allocation_of, overlap
+from layoutlab.semantics.execution.buffers import Shuffled, Verb, allocation_of, overlap
 from layoutlab.semantics.execution.numbers import Array
 
 Clock = dict[Hashable, int]
@@ -41,7 +41,7 @@ class History:
         self._accesses: dict[int, dict[Hashable, Past]] = defaultdict(dict)
 
     def add(self, past: Past) -> None:
-        start = getattr(past.view, "source", past.view).ctypes.data
+        start = (past.view.source if isinstance(past.view, Shuffled) else past.view).ctypes.data
         self._accesses[id(allocation_of(past.view))][past.op, past.verb, start] = past
 
     def unknown_to(self, clock: Clock, verb: Verb, view: Array) -> Iterator[Past]:

@@ -62,6 +62,8 @@ class Hazards:
         self._claims: dict[Effect, list[_Claim]] = {}
         self._freed: dict[int, tuple[Operation, Array]] = {}
         """By the id of the allocation, which is kept so that no other gets it."""
+        self._unfenced: dict[int, tuple[Operation, Array]] = {}
+        """Likewise those that threads have written since the last proxy fence."""
         self._unfinished: dict[int, Operation] = {}
         """The wgmmas in flight, by the id of their result."""
         self._maybe_dead: dict[int, tuple[Operation, _Claim]] = {}
@@ -80,6 +82,8 @@ class Hazards:
             uses = self._uses[op] = buffer_uses(op)
         if self._claims or self._maybe_dead:
             self._follow_lifetimes(op, operands)
+        if op.name == "ttng.fence_async_shared":
+            self._unfenced.clear()
         self._current = []
         for use in uses if uses and not is_off(run, op) else ():
             self.touch(run, op, use, run.value(use.value))
@@ -91,11 +95,20 @@ class Hazards:
             self._freed[id(allocation_of(view))] = op, view
         elif freed := self._freed.get(id(allocation_of(view))):
             self.note(op, use.verb, freed[0], f"{use.value} after {located(freed[0])} has freed it")
+        if op.name == "ttg.local_store":
+            self.stored(op, view)
+        elif use.verb == "reads" and "async_tma" in op.name and (store := self._unfenced.get(id(allocation_of(view)))):
+            lacking = "without the ttng.fence_async_shared that TMA needs between them"
+            self.note(op, "reads", store[0], f"{use.value} after {located(store[0])} writes it, {lacking}")
         if use.verb != "signals":
             self._meet_claims(op, use, view)
             self._current.append(_Claim(op, use, view))
             if self.history:
                 self._meet_history(self.history, run.in_flight, op, use, view)
+
+    def stored(self, op: Operation, view: Array) -> None:
+        """Triton makes a TMA store and its fence together. A wgmma's comes in a late pass, so it may be lacking."""
+        self._unfenced[id(allocation_of(view))] = op, view
 
     def claiming(
         self, op: Operation, effect: Effect, when: Callable[[], tuple[Hashable, int]], result: Array = None
@@ -124,7 +137,14 @@ class Hazards:
             self.note(
                 taker, "writes", op, f"shared memory that may be that of {use.value}, past its last use, while {still}"
             )
-        for state in (self._claims, self._freed, self._unfinished, self._maybe_dead, self.unfenced_maps):
+        for state in (
+            self._claims,
+            self._freed,
+            self._unfenced,
+            self._unfinished,
+            self._maybe_dead,
+            self.unfenced_maps,
+        ):
             state.clear()
         self.history = None
 

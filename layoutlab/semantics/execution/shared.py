@@ -53,7 +53,10 @@ def allocated(run: Run, op: Operation, source: Array = None) -> Array:
             run.hazards.touch(run, op, BufferUse(op.results[0], "writes"), last)
             fill(last, source)
         return last
-    return np.array(run.undefined(type_.shape, type_.element, op) if source is None else source, order="C")
+    buffer = np.array(run.undefined(type_.shape, type_.element, op) if source is None else source, order="C")
+    if run.hazards and source is not None:
+        run.hazards.stored(op, buffer)
+    return buffer
 
 
 @semantics("ttg.local_load")

@@ -159,6 +159,11 @@ def test_a_lost_fence_or_an_early_arrival_differs(name, old, new, told):
     assert told in verdict.reason
 
 
+def test_a_tma_store_needs_its_fence_even_if_the_source_has_none():
+    wrong = planted(ir("store-ragged"), r".*fence_async_shared.*\n", "")
+    assert "that TMA needs" in check(ir("store-ragged", "ttir"), wrong).reason
+
+
 def test_a_lost_invalidation_is_unknown():
     text = ir("matmul-pipelined")
     verdict = check(text, planted(text, r".*inval_barrier.*\n", ""), args={"k": 64}, grid=1)
