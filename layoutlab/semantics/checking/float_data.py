@@ -50,6 +50,7 @@ if TYPE_CHECKING:
 Spread = Literal["fine", "positive", "large", "offset", "tiny", "subnormal", "wide", "extreme", "edges", "special"]
 _EXPONENTS: dict[Spread, tuple[int, int]] = {"large": (3, 11), "tiny": (-22, -10), "wide": (-24, 26)}
 """The powers of two between which magnitudes lie. Most others are between 1/8 and 2."""
+_MODERATE: Spread = "positive"
 _NEEDED: Sequence[Spread] = ("fine", "large", "positive", "tiny")
 _FURTHER: Sequence[Spread] = ("subnormal", "wide", "extreme", "offset")
 _TO_SOME: Sequence[Spread] = ("large", "tiny", "subnormal")
@@ -149,6 +150,7 @@ class _Plans:
             yield from (("wanted", floats) for spread in _TO_SOME for floats in self._to_halves(spread))
             yield from (("wanted", self._to_all(spread)) for spread in _FURTHER)
             yield "wanted", self._to_all("edges", _EDGES)
+            yield from (("wanted", self._to_all("edges", (number,))) for number in self._thresholds[:4])
         else:
             yield from (("wanted", self._to_all(spread)) for spread in self._in_any_case)
 
@@ -159,8 +161,8 @@ class _Plans:
         """Half of the arguments get it and the others are moderate; then the other way round."""
         shuffled = self._random.sample(self._free, len(self._free))
         for half in (shuffled[::2], shuffled[1::2]) if len(shuffled) > 1 else ():
-            spreads: list[Spread] = [spread if at in half else "positive" for at in range(self._arguments)]
-            yield Floats(next(self._seeds), tuple(spreads))
+            spreads = tuple(spread if at in half else _MODERATE for at in range(self._arguments))
+            yield Floats(next(self._seeds), spreads)
 
 
 def _telling_spreads(ops: Sequence[Operation]) -> list[Spread]:
@@ -173,7 +175,7 @@ def _telling_spreads(ops: Sequence[Operation]) -> list[Spread]:
 def _laid_over(like: Launch, floats: Floats, function: Operation, free: Sequence[int]) -> Launch:
     """Beside arrays, a float scalar is a scale or an epsilon, which stays moderate."""
     types = [arg.type for arg in function.body.args]
-    for_scalars = floats if has_only_scalars(function) else Floats(floats.seed, ("positive",) * len(types))
+    for_scalars = floats if has_only_scalars(function) else Floats(floats.seed, (_MODERATE,) * len(types))
     scalars = {at: float(for_scalars(at, np.int64(0), types[at], None)) for at in free if is_float(types[at])}
     return like.with_scalars(scalars).with_overlay(floats)
 
