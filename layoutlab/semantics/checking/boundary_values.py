@@ -32,7 +32,7 @@ _THRESHOLDS = (
     "tt.clampf",
     "math.clampf",
 )
-_CASTS = ("arith.trunci", "arith.index_cast", "arith.index_castui")
+NARROWING = ("arith.trunci", "arith.index_cast", "arith.index_castui")
 _MOST = 8
 
 
@@ -114,7 +114,7 @@ def _boundaries_at(op: Operation, may_round: bool) -> Iterator[float]:
         yield from (number + 1 for number in constants if op.name == "arith.andi")
     elif op.name in ("arith.shrsi", "arith.shrui"):
         yield from (2**bits for bits in constants if 0 <= bits < 64)
-    elif op.name in _CASTS and (bits := width(op.result.type.element)) < width(op.operands[0].type.element):
+    elif op.name in NARROWING and (bits := width(op.result.type.element)) < width(op.operands[0].type.element):
         yield from (2 ** (bits - 1), 2**bits)
     elif op.name in ("arith.truncf", "tt.fp_to_fp") and not may_round:
         yield 2 / epsilon(op.result.type.element)

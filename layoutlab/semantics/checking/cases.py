@@ -3,6 +3,7 @@
     %r = arith.select %big, %y, %l      the true arm, the false arm
     scf.for %i = %c0 to %n              its body; no trips, one trip, several
     %j = arith.remui %i, %c16           a dividend that reaches the divisor
+    %b = arith.trunci %j                an overflow, if the cast is new
     %pid = tt.get_program_id x          a late program
 
 Every operation that the rewrite affects has its cases, unless only constants decide it. A case is *needed* if the
@@ -21,6 +22,7 @@ from layoutlab.ir.enums import enum_word
 from layoutlab.ir.flow import COUNTED_LOOPS, conditions, is_loop
 from layoutlab.ir.match import COPIES, behind, is_a
 from layoutlab.semantics.addresses.scalars import GRID
+from layoutlab.semantics.checking.boundary_values import NARROWING
 from layoutlab.semantics.checking.changes import Change, constant_of, masks_of
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.interpreter import Lanes, Notes, Run
@@ -29,6 +31,7 @@ from layoutlab.semantics.execution.tensors import grid_axis
 
 LATE = 8
 """The first program that is late on its axis. Random grids are smaller."""
+_UNBOUNDED = {"arith.addi": np.add, "arith.subi": np.subtract, "arith.muli": np.multiply, "arith.shli": np.left_shift}
 _TRIPS = {"no trips": range(1), "one trip": range(1, 2), "several trips": range(2, 1 << 62)}
 
 
@@ -101,6 +104,19 @@ class Arm(Case):
             run.notes.watched.add(self)
 
 
+@dataclass(frozen=True, eq=False)
+class Overflow(Arm):
+    """Met if the result, `left`, is not what arithmetic without bounds gives."""
+
+    def where(self, run: Run) -> Array:
+        result, *operands = numbers = [self._numbers(run, value) for value in (self.left, *self.op.operands)]
+        if any(one is None for one in numbers):
+            return np.False_
+        if len(operands) == 1:
+            return np.not_equal(result, operands[0])
+        return np.not_equal(result, _UNBOUNDED[self.op.name](*operands))
+
+
 def cases_of(change: Change) -> Iterator[Case]:
     """What is merely affected on one side is so on the other, and the second side's cases stand for both."""
     variable, edited = _variable_values(change), set(change.edited)
@@ -114,13 +130,16 @@ def cases_of(change: Change) -> Iterator[Case]:
                     yield Entry(change, op, _entry_words(op, block), True, block)
             if is_loop(op) and is_affected:
                 yield from (Trips(change, op, f"{words} of {{}}", False, counts) for words, counts in _TRIPS.items())
-        for arm in _arms(op) if is_affected else ():
+        is_feeding = not change.is_first and not change.feeding.isdisjoint(op.results)
+        for arm in _arms(op) if is_affected or (is_feeding and change.is_small and _joins_flags(op)) else ():
             if not variable.isdisjoint(arm[2:4]):
                 is_needed = (
                     op in edited and _likeness(change, op, *arm) not in their_arms and not _tests_for_nan(arm[2])
                 )
                 yield Arm(change, op, arm[0], is_needed and not _only_guards(op), *arm[1:4])
-        if op in edited or (not change.is_first and not change.feeding.isdisjoint(op.results)):
+        if op in edited and change.is_small and op.signature and not variable.isdisjoint(op.results):
+            yield from _high_bits(change, op)
+        if op in edited or is_feeding:
             yield from _far_cases(change, op, variable, op in edited)
 
 
@@ -192,6 +211,20 @@ def _tests_for_nan(value: Value) -> bool:
     return (
         enum_word(op, "predicate") in ("uno", "ord") or len(set(op.operands)) == 1 or not np.isfinite(constants).all()
     )
+
+
+def _high_bits(change: Change, op: Operation) -> Iterator[Arm]:
+    """An edit that is wrong for high bits alone gives the right value until one of these is met."""
+    if not op.name.startswith("arith.") or not op.operands or is_float(op.operands[0].type.element):
+        return
+    source, target = (width(value.type.element) for value in (op.operands[0], op.results[0]))
+    narrows = op.name in NARROWING and 1 < target < source
+    wraps = op.name in _UNBOUNDED and (target in change.narrow_widths or (op.name == "arith.shli" and target <= 32))
+    if narrows or (wraps and not change.is_first):
+        yield Overflow(change, op, "an overflow of {}", False, "slt", op.result, 0)
+    is_unsigned = op.name.endswith("ui") or (op.name == "arith.cmpi" and enum_word(op, "predicate")[0] == "u")
+    if is_unsigned and source > 1 and constant_of(op.operands[0]) is None:
+        yield Arm(change, op, "a negative operand of {}", False, "slt", op.operands[0], 0)
 
 
 def _far_cases(change: Change, op: Operation, variable: set[Value], is_edited: bool) -> Iterator[Case]:

@@ -17,10 +17,11 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects import FUNCTIONS, SELECTS
 from layoutlab.ir.flow import COUNTED_LOOPS, all_phis, conditions, live, reachable
 from layoutlab.ir.match import COPIES, behind, definer, literal_of
-from layoutlab.ir.types import Descriptor, Pointer, Type
+from layoutlab.ir.types import Descriptor, Pointer, Scalar, Type
 from layoutlab.semantics.checking.erasure import erased
 
 _COPIES = (*COPIES, "vector.splat", "vector.broadcast", "builtin.unrealized_conversion_cast")
+_FEW_EDITS = 12
 
 
 def constant_of(value: Value) -> int | float | None:
@@ -101,7 +102,20 @@ class Change:
         """The values that the edits depend on, or that decide whether they have an effect; back to the loads."""
         around = {outer for op in self.edited for outer in op.ancestors}
         deciding = [value for op in self.ops if op in around or op in self.affected for value in _deciding(op)]
-        return self.behind([*(value for op in self.edited for value in op.operands), *deciding])
+        factors = [value for op in self.affected if op.name == "arith.muli" for value in op.operands]
+        return self.behind([*(value for op in self.edited for value in op.operands), *deciding, *factors])
+
+    @cached_property
+    def is_small(self) -> bool:
+        return max(len(self.edited), len(self.other.edited)) <= _FEW_EDITS
+
+    @cached_property
+    def narrow_widths(self) -> list[int]:
+        """The widths of the edits' integers, on both sides, that sizes may outgrow. 32 bits count only beside 64."""
+        values = (value for op in (*self.edited, *self.other.edited) for value in (*op.operands, *op.results))
+        elements = {value.type.element for value in values if value.type.kind not in ("memref", "memdesc")}
+        widths = {one.bits for one in elements if isinstance(one, Scalar) and one.is_integer and one.bits > 1}
+        return sorted(bits for bits in widths if bits < 32 or bits < max(widths))
 
     def behind(self, values: Iterable[Value], passes: Callable[[Operation], bool] = _is_no_load) -> set[Value]:
         """`values` and those that they are computed from, by way of the operations that `passes` allows."""

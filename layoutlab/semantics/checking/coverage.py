@@ -12,7 +12,6 @@ from layoutlab.semantics.execution.interpreter import Notes, Run
 
 Watcher = Callable[[Run], None]
 Watchers = Sequence[tuple[Operation, Watcher]]
-_FEW_EDITS = 12
 
 
 class Coverage:
@@ -23,13 +22,12 @@ class Coverage:
     """
 
     def __init__(self, changes: Sequence[Change], has_conditions: bool) -> None:
-        self.is_small = all(len(change.edited) <= _FEW_EDITS for change in changes)
-        self._needs_arms = self.is_small and not has_conditions
+        self._needs_arms = changes[0].is_small and not has_conditions
         self.cases = [case for change in reversed(changes) for case in cases_of(change)]
         self.notes: dict[Launch, Notes] = {}
         self.telling: list[Launch] = []
         self.impossible: list[Case] = []
-        self._open = sorted(self.cases, key=lambda case: not case.is_needed)
+        self._open = sorted(self.cases, key=lambda case: (not case.is_needed, case.op not in case.change.edited))
         self.entered: set[Block | None] = set()
 
     def watchers(self, change: Change) -> list[tuple[Operation, Watcher]]:

@@ -15,9 +15,7 @@ from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import is_a
 from layoutlab.ir.types import DYNAMIC, Descriptor, Scalar, Type
 from layoutlab.semantics.checking import boundary_values
-from layoutlab.semantics.checking.cases import LATE
 from layoutlab.semantics.checking.launches import Launch, Launches
-from layoutlab.semantics.checking.wide_integers import narrow_widths
 from layoutlab.semantics.execution.arguments import LARGEST_GRID
 from layoutlab.semantics.execution.numbers import Array, converted, is_float, width
 from layoutlab.semantics.execution.tensors import grid_axis
@@ -25,7 +23,7 @@ from layoutlab.semantics.execution.tensors import grid_axis
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial
 
-_PROGRAMS = (LATE + 3, 77, 1100)
+_PROGRAMS = (37, 150, 1100)
 _LONG, _LONGEST = (19, 70), 1 << 12
 """Trips: more than any ring has buffers, and as many as a boundary may ask for."""
 
@@ -49,7 +47,7 @@ def late_programs(trial: Trial) -> Iterator[Launch]:
 def _along(trial: Trial, axis: int) -> Iterator[Launch]:
     """For each id, the masks' bounds are moved out past it: all of them, and then some."""
     near = [number + step for number in boundary_values.of_programs(trial.changes, axis)[:4] for step in (0, 1)]
-    past = [(1 << bits - 1) // size + 1 for bits in narrow_widths(trial.changes) for size in (1, 16, 128)]
+    past = [(1 << bits - 1) // size + 1 for bits in trial.changes[1].narrow_widths for size in (1, 16, 128)]
     launches, like = trial.launches, trial.like(0)
     for program in sorted({one for one in (*near, *past, *_PROGRAMS) if 3 < one < LARGEST_GRID[axis]}):
         random, bounds = Random(f"{trial.options.seed} {axis} {program}"), _past_masks(launches, program + 1)

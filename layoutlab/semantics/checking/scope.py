@@ -14,7 +14,7 @@ class Scope:
 
     def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner) -> None:
         self._change, self._coverage = changes[bool(changes[1].edited)], coverage
-        self._probes = probes(changes[1], coverage) if coverage.is_small else []
+        self._probes = probes(changes[1], coverage) if changes[1].is_small else []
         self._idle = list(without_effect(self._probes, coverage, run))
 
     def gap(self) -> str | None:

@@ -110,24 +110,13 @@ def _wide_data(trial: Trial, positions: Sequence[int]) -> Iterator[Launch]:
         yield like.with_scalars(values).with_overlay(Wide(frozenset(chosen), seed))
 
 
-def narrow_widths(changes: Sequence[Change]) -> list[int]:
-    """The widths of the edits' integers that sizes may outgrow. 32 bits count only beside 64."""
-    values = [value for change in changes for op in change.edited for value in (*op.operands, *op.results)]
-    widths = {width(value.type.element) for value in values if _is_integer(value.type.element) and _is_number(value)}
-    return sorted(bits for bits in widths if bits < 32 or bits < max(widths))
-
-
-def _is_number(value: Value) -> bool:
-    return isinstance(value.type.element, Scalar) and value.type.kind not in ("memref", "memdesc")
-
-
 def _minds_signs(op: Operation) -> bool:
     return op.name.endswith(("si", "ui")) or op.name in ("arith.cmpi", "arith.sitofp", "arith.uitofp", "arith.andi")
 
 
 def _far_sizes(trial: Trial, positions: Sequence[int]) -> Iterator[Launch]:
     """The smallest numbers first, since their counterexamples have the smallest arrays."""
-    past = [(1 << bits + more) + 19 for bits in narrow_widths(trial.changes) for more in (-2, -1, 0)]
+    past = [(1 << bits + more) + 19 for bits in trial.changes[1].narrow_widths for more in (-2, -1, 0)]
     negative = [-37] * any(_minds_signs(op) for change in trial.changes for op in change.edited)
     tries = []
     for at in positions:

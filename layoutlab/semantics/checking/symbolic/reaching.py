@@ -17,19 +17,19 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import conditions, is_loop
 from layoutlab.ir.match import is_a
 from layoutlab.semantics.checking.addressing import growing
-from layoutlab.semantics.checking.cases import LATE, Arm, Case, Entry, Trips
+from layoutlab.semantics.checking.cases import LATE, Arm, Case, Entry, Overflow, Trips
 from layoutlab.semantics.checking.changes import Change
 from layoutlab.semantics.checking.launches import Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, MEMREF_STORES
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
-from layoutlab.semantics.checking.symbolic.integers import Formula
+from layoutlab.semantics.checking.symbolic.integers import Formula, resized
 from layoutlab.semantics.checking.symbolic.program import Program
 from layoutlab.semantics.checking.symbolic.solver import Answer
 from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.tensors import grid_axis
 
 _WORK = 600_000
-"""The solver's limit for one case."""
+"""The solver's limit for one case. An overflow, which is seldom asked for and has wide products, gets more."""
 _MOST_WRITES = 2
 
 
@@ -45,12 +45,23 @@ class Reacher:
     def launch(self, case: Case | None) -> Launch | Answer:
         """Without a case, one that merely keeps the assumptions."""
         symbols = self._inputs.symbols
-        symbols.limit = symbols.spent + _WORK
+        symbols.limit = symbols.spent + _WORK * (4 if isinstance(case, Overflow) else 1)
         try:
             goal = [*self._first.promises(), *(self._meeting(case) if case else ())]
-            return self._inputs.solve(self._program, goal, [self._being_seen])
+            return self._inputs.solve(self._program, goal, [self._being_seen, self._far_wishes(case)])
         except Unsupported:
             return "unknown"
+
+    def _far_wishes(self, case: Case | None) -> list[Formula]:
+        """A wrong number shows if the accesses that use it are on, and no quotient of a program id is 0 beside it."""
+        program, symbols, change = self._program, self._inputs.symbols, self._change
+        if not isinstance(case, Arm) or case.is_needed or case.op not in change.edited:
+            return []
+        loads = [op for op in change.ops if is_a(op, *ADDRESSED) and op in change.affected and op in self._own]
+        shapes = {op: (op.results or op.group("value"))[0].type.shape for op in loads[:_MOST_WRITES]}
+        wishes = [program.is_on(op, tuple(symbols.number(n - 1, 32) for n in shape)) for op, shape in shapes.items()]
+        ids = [op for op in change.ops if is_a(op, "tt.get_program_id") and op.result in change.feeding]
+        return wishes + [symbols.program[grid_axis(op)] > 4 * LATE for op in ids if not isinstance(case, Overflow)]
 
     def _meeting(self, case: Case) -> Iterator[Formula]:
         program, op = self._program, case.op
@@ -62,6 +73,8 @@ class Reacher:
             yield from (program.term(value).is_defined for value in conditions(op))
         elif isinstance(case, Trips):
             yield z3.And(z3.UGE(program.trips(op), case.counts.start), z3.ULT(program.trips(op), case.counts.stop))
+        elif isinstance(case, Overflow):
+            yield self._overflowing(op)
         elif isinstance(case, Arm):
             yield from self._taking(case)
         else:
@@ -78,9 +91,20 @@ class Reacher:
         compared = {"eq": left.bits == right, "slt": left.bits < right, "ult": z3.ULT(left.bits, right)}
         yield from (left.is_defined, compared.get(arm.predicate, z3.UGE(left.bits, right)))
 
+    def _overflowing(self, op: Operation) -> Formula:
+        result, operands = self._program.term(op.result).bits, [self._program.term(one).bits for one in op.operands]
+        if len(operands) == 1:
+            return resized(result, operands[0].size()) != operands[0]
+        a, b = (resized(bits, 2 * result.size()) for bits in operands)
+        exact = {"arith.addi": a + b, "arith.subi": a - b, "arith.muli": a * b, "arith.shli": a << b}[op.name]
+        return resized(result, exact.size()) != exact
+
     @cached_property
     def _growing(self) -> list[Operation]:
-        return [op for op in growing(self._change) if op in self._own]
+        """An edit of the second function may overflow, where that is what is new."""
+        change = self._change
+        new = change.edited if change.is_small and change.narrow_widths and not change.is_first else ()
+        return [op for op in growing(change) if op in self._own and op not in new]
 
     def _without_overflow(self, values: Iterable[Value]) -> Iterator[Formula]:
         """A product of two unknowns is left alone, since the solver is slow to see that it fits."""
