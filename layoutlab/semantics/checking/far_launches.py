@@ -53,7 +53,7 @@ def _along(trial: Trial, axis: int) -> Iterator[Launch]:
         random, bounds = Random(f"{trial.options.seed} {axis} {program}"), _past_masks(launches, program + 1)
         x, y, z = (
             program if at == axis else index
-            for at, index in enumerate(like.programs[0] if like.programs else (0, 0, 0))
+            for at, index in enumerate(like.programs[-1] if like.programs else (0, 0, 0))
         )
         grid = tuple(program + 1 if at == axis else size for at, size in enumerate(like.grid))
         late = replace(like, grid=grid, programs=((x, y, z),))

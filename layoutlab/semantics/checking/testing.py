@@ -42,9 +42,9 @@ from layoutlab.semantics.execution.unspecified import VARIANTS, Choices
 _CHEAP, _COSTLY = 1_500, 60_000
 """Steps: below the first, more runs cost next to nothing; above the second, only the necessary ones are made."""
 _SHARE, _GUESS = 10_000, 30_000
-"""Steps: what each source of launches may spend, and after which a program of a guessed launch is given up."""
+"""Steps: what each source of launches may spend, and after which a guess for a small rewrite is given up."""
 _PLAIN = Choices()
-_WHOLE_GRID = 300_000
+_WHOLE_GRID = 100_000
 """Steps that it is worth to show a difference on every program of its grid."""
 
 
@@ -121,10 +121,14 @@ class Trial:
         return self.overreach or endless or self._agreed()  # a wrong value says more than an overreach
 
     def like(self, number: int) -> Launch:
-        """A useful launch for a source to start from: a guess, with only the last program that wrote anything."""
+        """A useful launch for a source to start from, as a guess. Only the last program that wrote anything runs.
+
+        For a small rewrite the first does too, since the last may have no work where the edits are.
+        """
         launch = self.useful[number % len(self.useful)]
-        writers = self.coverage.notes[launch].writers if self.launches.grid_varies else ()
-        return replace(launch, programs=tuple((x, y, z) for x, y, z in sorted(writers)[-1:]), is_guess=True)
+        writers = sorted(self.coverage.notes[launch].writers if self.launches.grid_varies else ())
+        chosen = dict.fromkeys(writers[: self.changes[0].is_small] + writers[-1:])
+        return replace(launch, programs=tuple((x, y, z) for x, y, z in chosen), is_guess=True)
 
     def while_cheap(self, launches: Iterable[Launch], least: int = 2) -> Iterator[Launch]:
         """The first `least` of these, and then as many as a source may spend steps on."""
@@ -189,7 +193,8 @@ class Trial:
 
     def _execute(self, side: Side, launch: Launch, watchers: Watchers, choices: Choices) -> Outcome:
         is_brief = launch.is_guess and side is self.before
-        limit = min(self.options.max_steps, _GUESS) if is_brief else self.options.max_steps
+        most = _GUESS if self.changes[0].is_small else _SHARE
+        limit = min(self.options.max_steps, most) if is_brief else self.options.max_steps
         outcome = outcome_of(side.function, launch, choices, limit, joined(watchers), self.by_lane, self._spend)
         self._spend(outcome.size >> 22 << 12)  # generating and comparing a kilobyte costs about a step, in whole 4 MB
         return outcome
@@ -221,7 +226,7 @@ class Trial:
     def _deals_out_otherwise(self) -> bool:
         """Whether one program alone differs on a launch on which the whole grid agrees."""
         with suppress(_Useless):
-            return bool(self.useful and self._try_as_it_is(self.like(0)))
+            return bool(self.useful and self._try_as_it_is(replace(like := self.like(0), programs=like.programs[-1:])))
         return False
 
     def _try_as_it_is(self, launch: Launch) -> Verdict | None:

@@ -120,12 +120,9 @@ def _far_sizes(trial: Trial, positions: Sequence[int]) -> Iterator[Launch]:
     negative = [-37] * any(_minds_signs(op) for change in trial.changes for op in change.edited)
     tries = []
     for at in positions:
+        most = 1 << width(pointee(trial.launches.types[at])) - 1
         near = [number + step for number in boundary_values.of_argument(trial.changes, at)[:3] for step in (0, 1)]
-        tries += [
-            (abs(n), at, n)
-            for n in {*near, *past, *negative}
-            if abs(n) >> width(pointee(trial.launches.types[at])) == 0
-        ]
+        tries += [(abs(number), at, number) for number in {*near, *past, *negative} if abs(number) < most]
     for _, at, number in sorted(tries)[:_MOST_SIZES]:
         if isinstance(trial.launches.types[at], Scalar):
             yield trial.like(0).with_scalars({at: trial.launches.as_promised(at, number)})

@@ -109,6 +109,24 @@ def test_a_narrowed_offset_differs_beyond_any_array():
     assert not -(2**31) <= example.args["stride"] * (example.grid[0] - 1) < 2**31
 
 
+def test_an_offset_that_keeps_only_24_bits(no_solver):
+    before = kernel(f"{LOAD}%r = arith.negf %v : $F{STORE}")
+    cut = "%eight = arith.constant 8 : i32\n%up = arith.shli %start, %eight : i32\n"
+    cut += "%cut = arith.shrsi %up, %eight : i32\n%starts = tt.splat %cut"
+    example = ll.check(before, edited(before, "%starts = tt.splat %start", cut)).counterexample
+    assert 16 * example.programs[0][0] >= 2**23
+
+
+def test_padding_that_shows_only_between_two_masks():
+    body = """%far = arith.constant dense<50257> : $I
+        %inside = arith.cmpi slt, %i, %far : $I
+        %both = arith.andi %inside, %mask : $B
+        %ones = arith.constant dense<1.0> : $F
+        %r = tt.load %px, %both, %zeros : $P"""
+    before = kernel(body + STORE)
+    assert counterexample(before, edited(before, "%both, %zeros", "%both, %ones")).index[0] >= 50257
+
+
 def summing(body):
     """It sums %term over %n trips of %i."""
     return function(

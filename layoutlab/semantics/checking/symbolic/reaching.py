@@ -24,12 +24,12 @@ from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOA
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
 from layoutlab.semantics.checking.symbolic.integers import Formula, resized
 from layoutlab.semantics.checking.symbolic.program import Program
-from layoutlab.semantics.checking.symbolic.solver import Answer
+from layoutlab.semantics.checking.symbolic.solver import LIMIT, Answer
 from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.tensors import grid_axis
 
-_WORK = 600_000
-"""The solver's limit for one case. An overflow, which is seldom asked for and has wide products, gets more."""
+_BRIEF = LIMIT // 5
+"""The solver's limit for a case, unless that is one of the edits of a small rewrite."""
 _MOST_WRITES = 2
 
 
@@ -45,7 +45,8 @@ class Reacher:
     def launch(self, case: Case | None) -> Launch | Answer:
         """Without a case, one that merely keeps the assumptions."""
         symbols = self._inputs.symbols
-        symbols.limit = symbols.spent + _WORK * (4 if isinstance(case, Overflow) else 1)
+        is_urgent = not case or (self._change.is_small and (case.is_needed or isinstance(case, Overflow)))
+        symbols.limit = symbols.spent + (LIMIT if is_urgent else _BRIEF)
         try:
             goal = [*self._first.promises(), *(self._meeting(case) if case else ())]
             return self._inputs.solve(self._program, goal, [self._being_seen, self._far_wishes(case)])
