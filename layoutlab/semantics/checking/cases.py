@@ -23,7 +23,7 @@ from layoutlab.ir.flow import COUNTED_LOOPS, conditions, is_loop
 from layoutlab.ir.match import COPIES, behind, is_a
 from layoutlab.semantics.addresses.scalars import GRID
 from layoutlab.semantics.checking.boundary_values import NARROWING
-from layoutlab.semantics.checking.changes import Change, constant_of, masks_of
+from layoutlab.semantics.checking.changes import Change, constant_of, masks_of, reads
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.interpreter import Lanes, Notes, Run
 from layoutlab.semantics.execution.numbers import Array, is_float, real, signed, unsigned, width
@@ -133,10 +133,8 @@ def cases_of(change: Change) -> Iterator[Case]:
         is_feeding = not change.is_first and not change.feeding.isdisjoint(op.results)
         for arm in _arms(op) if is_affected or (is_feeding and change.is_small and _joins_flags(op)) else ():
             if not variable.isdisjoint(arm[2:4]):
-                is_needed = (
-                    op in edited and _likeness(change, op, *arm) not in their_arms and not _tests_for_nan(arm[2])
-                )
-                yield Arm(change, op, arm[0], is_needed and not _only_guards(op), *arm[1:4])
+                is_new = op in edited and _likeness(change, op, *arm) not in their_arms
+                yield Arm(change, op, arm[0], is_new and _is_up_to_inputs(change, op, arm[2:4]), *arm[1:4])
         if op in edited and change.is_small and op.signature and not variable.isdisjoint(op.results):
             yield from _high_bits(change, op)
         if op in edited or is_feeding:
@@ -198,6 +196,14 @@ def _only_guards(op: Operation) -> bool:
         elif user.name not in ("tt.assert", "cf.assert", "llvm.intr.assume"):
             return False
     return bool(users)
+
+
+def _is_up_to_inputs(change: Change, op: Operation, compared: Sequence[Any]) -> bool:
+    """Whether other inputs might take an arm. The index of a ring of buffers goes its own way, whatever they are."""
+    values = change.behind(value for value in compared if isinstance(value, Value))
+    producers = (value.producer for value in values)
+    has_inputs = change.positions(values) or any(one and (one.name in GRID or reads(one)) for one in producers)
+    return bool(has_inputs) and not _tests_for_nan(compared[0]) and not _only_guards(op)
 
 
 def _tests_for_nan(value: Value) -> bool:

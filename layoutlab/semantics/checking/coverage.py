@@ -27,7 +27,7 @@ class Coverage:
         self.notes: dict[Launch, Notes] = {}
         self.telling: list[Launch] = []
         self.impossible: list[Case] = []
-        self._open = sorted(self.cases, key=lambda case: (not case.is_needed, case.op not in case.change.edited))
+        self._open = sorted(self.cases, key=_urgency)
         self.entered: set[Block | None] = set()
 
     def watchers(self, change: Change) -> list[tuple[Operation, Watcher]]:
@@ -55,6 +55,10 @@ class Coverage:
         """A missed case without which the rewrite isn't tested."""
         needed = (case for case in self.missed() if case.is_needed)
         return next((case for case in needed if isinstance(case, Entry) or self._needs_arms), None)
+
+
+def _urgency(case: Case) -> tuple[bool, ...]:
+    return not isinstance(case, Entry), not case.is_needed, case.op not in case.change.edited
 
 
 def joined(watchers: Watchers) -> Mapping[Operation, Watcher]:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from layoutlab.semantics.checking.cases import Entry
 from layoutlab.semantics.checking.launches import TYPICAL_RUNS, Launch
 
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial
 
-_MOST_NEEDED, _MOST_OTHERS = 32, 8
+_MOST_BLOCKS, _MOST_NEEDED, _MOST_OTHERS = 64, 24, 8
+"""How many questions may have been asked when a case of that kind is."""
 
 
 def to_start_from(trial: Trial) -> Iterator[Launch]:
@@ -32,7 +34,9 @@ def solved_cases(trial: Trial) -> Iterator[Launch]:
     """A launch may meet further cases, or enter a block that has some."""
     coverage, reachers, asked = trial.coverage, {}, set()
     while case := next((case for case in coverage.missed() if case not in asked), None):
-        if len(asked) >= (_MOST_NEEDED if case.is_needed else _MOST_OTHERS):
+        if len(asked) >= (
+            _MOST_BLOCKS if isinstance(case, Entry) else _MOST_NEEDED if case.is_needed else _MOST_OTHERS
+        ):
             return
         from layoutlab.semantics.checking.symbolic.reaching import Reacher
 

@@ -29,7 +29,7 @@ from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.tensors import grid_axis
 
 _BRIEF = LIMIT // 5
-"""The solver's limit for a case, unless that is one of the edits of a small rewrite."""
+"""The solver's limit for a case, unless that is a block or one of the edits of a small rewrite."""
 _MOST_WRITES = 2
 
 
@@ -45,7 +45,8 @@ class Reacher:
     def launch(self, case: Case | None) -> Launch | Answer:
         """Without a case, one that merely keeps the assumptions."""
         symbols = self._inputs.symbols
-        is_urgent = not case or (self._change.is_small and (case.is_needed or isinstance(case, Overflow)))
+        is_own = self._change.is_small and case is not None and (case.is_needed or isinstance(case, Overflow))
+        is_urgent = is_own or case is None or isinstance(case, Entry)
         symbols.limit = symbols.spent + (LIMIT if is_urgent else _BRIEF)
         try:
             goal = [*self._first.promises(), *(self._meeting(case) if case else ())]
