@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from layoutlab.semantics.checking.cases import Entry
+from layoutlab.semantics.checking.cases import Case, Entry
 from layoutlab.semantics.checking.launches import TYPICAL_RUNS, Launch
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def to_start_from(trial: Trial) -> Iterator[Launch]:
 
 def solved_cases(trial: Trial) -> Iterator[Launch]:
     """A launch may meet further cases, or enter a block that has some."""
-    coverage, reachers, asked = trial.coverage, {}, set()
+    coverage, reachers, asked = trial.coverage, {}, set[Case]()
     while case := next((case for case in coverage.missed() if case not in asked), None):
         if len(asked) >= (
             _MOST_BLOCKS if isinstance(case, Entry) else _MOST_NEEDED if case.is_needed else _MOST_OTHERS

@@ -65,15 +65,14 @@ def read_programs(programs: Any, grid: Sequence[int]) -> list[tuple[int, int, in
         raise Error(f"programs is a list of program ids, not {programs!r:.60}")
     found = []
     for program in programs:
-        x, y, z, *more = ids = (*program, 0, 0)[: max(3, len(program))] if _is_listed(program) else (program, 0, 0)
-        if more or not all(isinstance(i, int | np.integer) and 0 <= i < n for i, n in zip(ids, grid, strict=True)):
+        ids = [*program] if isinstance(program, list | tuple) else [program]
+        ids += [0] * (3 - len(ids))
+        if len(ids) > 3 or not all(
+            isinstance(i, int | np.integer) and 0 <= i < n for i, n in zip(ids, grid, strict=True)
+        ):
             raise Error(f"a grid of {tuple(grid)} has no program {program!r:.60}")
-        found.append((int(x), int(y), int(z)))
+        found.append((int(ids[0]), int(ids[1]), int(ids[2])))
     return found
-
-
-def _is_listed(program: Any) -> bool:
-    return isinstance(program, list | tuple) and bool(program)
 
 
 def read_count(name: str, count: Any) -> int:

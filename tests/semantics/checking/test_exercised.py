@@ -163,6 +163,18 @@ def test_a_long_loop(old, new, trips, guesses_only):
     assert counterexample(summing(old), summing(new)).args["n"] > trips
 
 
+def test_a_ring_of_one_buffer_need_not_take_both_arms(no_solver):
+    ring = """%next = arith.addi %slot, %c1 : index
+        %wraps = arith.cmpi sge, %next, %c1 : index
+        %j = arith.select %wraps, %c0, %next : index"""
+    text = str(summing(ring.replace("%slot", "%c0"))).replace("addi %c0, %c1", "addi %slot, %c1")
+    text = text.replace("(%a = %z) -> (i32)", "(%a = %z, %slot = %c0) -> (i32, index)").replace(
+        "%r = scf", "%r, %l = scf"
+    )
+    before = ll.parse(text.replace("yield %s : i32", "yield %s, %j : i32, index"))
+    assert ll.check(before, summing("%j = arith.muli %i, %c0 : index")).status == "tested"
+
+
 NEST = """%c0 = arith.constant 0 : i32
     %c1 = arith.constant 1 : i32
     %least = arith.maxsi %cols, %c1 : i32

@@ -24,7 +24,8 @@ from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOA
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
 from layoutlab.semantics.checking.symbolic.integers import Formula, resized
 from layoutlab.semantics.checking.symbolic.program import Program
-from layoutlab.semantics.checking.symbolic.solver import LIMIT, Answer
+from layoutlab.semantics.checking.symbolic.solver import Answer
+from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT
 from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.tensors import grid_axis
 
