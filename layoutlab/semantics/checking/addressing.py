@@ -74,6 +74,12 @@ def growing(change: Change) -> Iterator[Operation]:
             yield from [op] * (element.bits >= 32)
 
 
+def widens_by_design(before: Change, after: Change) -> bool:
+    """Whether the rewrite makes tiles of the tts dialect, whose 64-bit offsets presume that none overflowed."""
+    old, new = (sum(op.name in ("tts.load", "tts.store") for op in change.ops) for change in (before, after))
+    return new > old and any(growing(before))
+
+
 def overflow_watchers(change: Change) -> list[tuple[Operation, Watcher]]:
     return [(op, partial(_refuse_overflow, op)) for op in growing(change)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from layoutlab.semantics.checking.addressing import widens_by_design
 from layoutlab.semantics.checking.cases import Entry
 from layoutlab.semantics.checking.changes import Change
 from layoutlab.semantics.checking.coverage import Coverage
@@ -14,6 +15,7 @@ class Scope:
 
     def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner) -> None:
         self._change, self._coverage = changes[bool(changes[1].edited)], coverage
+        self._left_out = ["32-bit indices that overflow, which tts's tiles rule out"] * widens_by_design(*changes)
         self._probes = probes(changes[1], coverage) if changes[1].is_small else []
         self._idle = list(without_effect(self._probes, coverage, run))
 
@@ -36,7 +38,7 @@ class Scope:
             reason,
             proved=_once(f"no input reaches {case}" for case in coverage.impossible if case.is_needed),
             ran=_once(map(change.name, ran)),
-            unreached=_once([*map(str, coverage.missed()), *effects]),
+            unreached=_once([*map(str, coverage.missed()), *effects, *self._left_out]),
         )
 
 

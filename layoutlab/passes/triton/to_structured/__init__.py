@@ -4,7 +4,7 @@
     tt.load %p, %first + range(0, 8) < %n                   ->   tts.load %p, the first max(min(%n - %first, 8), 0)
 
 `prepass` makes room in the loops, `analysis` finds each value's state, `rewriter` uses it, and `cleanup` removes what
-is then dead. A tile's offsets have 64 bits, so where narrower indices may overflow, the step assumes that they don't.
+is then dead. A tile's offsets have 64 bits, so narrower indices must not overflow: the step or a note says so.
 """
 
 from layoutlab.errors import Error

@@ -38,5 +38,5 @@ def structured(op: Operation, plan: Plan) -> Rewrite:
         details["mask"] = str(Mask(state.sizes, plan.lengths))
     verb = "reads" if op.name == "tt.load" else "writes"
     reason = f"{op.title} {verb} one strided tile of {state.base}" + (", which " if clauses else "")
-    assumes = map(Assumed, plan.requirements)
+    assumes = (Assumed(need) for need in plan.requirements if not need.is_routine)
     return Rewrite(reason + " and ".join(clauses), details=details, assumes=assumes)

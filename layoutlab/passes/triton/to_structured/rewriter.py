@@ -61,6 +61,8 @@ class Rewriter:
         return rewrite.set_operands(loop, [*loop.operands[:skip], *inits]).set_operands(ending, yielded)
 
     def _access(self, op: Operation, plan: Plan) -> Rewrite:
+        if any(need.is_routine for need in plan.requirements):
+            self._driver.note("Tiles have 64-bit offsets, so the kernel's 32-bit sums and products must not overflow.")
         pointer = op.operands[0]
         if pointer not in self._tiles:
             self._tiles[pointer] = self._tile(pointer, plan.state)

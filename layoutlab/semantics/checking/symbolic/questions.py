@@ -12,6 +12,7 @@ from layoutlab.ir.attributes import Symbol
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import is_a, owner_of
+from layoutlab.semantics.checking.addressing import widens_by_design
 from layoutlab.semantics.checking.launches import Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS
 from layoutlab.semantics.checking.symbolic.alignment import Alignment, Change
@@ -136,7 +137,7 @@ class Questions:
     def _runs(self, trial: Trial, launch: Launch, op: Operation, is_exact: bool) -> Iterator[Launch]:
         start, is_real = trial.steps, is_exact and self._alignment.is_complete
         for shift in _OTHER_DATA:
-            yield replace(launch, number=launch.number + shift)
+            yield replace(launch, number=launch.number + shift, is_guess=widens_by_design(*trial.changes))
             if trial.obstacle or trial.steps - start > 5_000:
                 break
         found = f"the solver found inputs on which {_named(op)} gets other operands"

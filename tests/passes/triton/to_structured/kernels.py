@@ -209,12 +209,7 @@ def random_kernel(rng):
 
 
 def assert_checked(trace, args, grid):
-    """Step by step where the inputs may break an assumption, and else from end to end. Given scalars are small."""
-    whole = not (unusual_assumptions(trace) if args else any(step.assumes for step in trace.steps))
+    """Step by step where a step assumes something, and else from end to end. Scalars are given, to keep it quick."""
+    whole = not any(step.assumes for step in trace.steps)
     verdict = ll.check(trace.input, trace.result, args, grid) if whole else trace.check(args=args, grid=grid)
     assert verdict.agrees, str(verdict)
-
-
-def unusual_assumptions(trace):
-    """All but that 32-bit indices don't overflow."""
-    return [one for step in trace.steps for one in step.assumes if "fit in 32 bits" not in str(one)]

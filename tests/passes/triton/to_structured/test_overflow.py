@@ -49,15 +49,22 @@ def test_the_checker_catches_a_dropped_trunci():
 @pytest.mark.parametrize(
     ("body", "outside"),
     [
-        (NARROWED, {"wide": 2**32 + 5}),
         ("%i = arith.addi %as, %r : tensor<8xi32>", {"a": 2**31 - 3}),
         ("%i = arith.muli %as, %r : tensor<8xi32>", {"a": 2**30}),
         (TILED.format(6), {"a": 357913941}),
         (WRAPPED, {"a": 5, "b": 2**30}),
-        (UNSIGNED, {}),
     ],
 )
-def test_indices_that_may_overflow_are_a_condition_of_the_step(body, outside):
+def test_sums_and_products_that_may_overflow_are_named_by_the_trace_and_the_verdict(body, outside):
+    trace = ll.run(kernel(body), PASS)
+    assert "must not overflow" in trace.notes[0] and not any(step.assumes for step in trace.steps)
+    verdict = ll.check(trace.input, trace.result)
+    assert verdict.status == "tested" and "32-bit indices that overflow" in verdict.unreached[-1]
+    assert ll.check(trace.input, trace.result, {"wide": 0, "a": 0, "b": 0} | outside).status == "differs"
+
+
+@pytest.mark.parametrize(("body", "outside"), [(NARROWED, {"wide": 2**32 + 5}), (UNSIGNED, {})])
+def test_a_cast_that_may_change_an_index_is_a_condition_of_the_step(body, outside):
     trace = ll.run(kernel(body), PASS)
     assert trace.check().agrees
     assert trace.check(args={"wide": 0, "a": 0, "b": 0} | outside, grid=3, outside=True).status == "differs"
@@ -66,7 +73,7 @@ def test_indices_that_may_overflow_are_a_condition_of_the_step(body, outside):
 @pytest.mark.parametrize("body", [TILED.format(8), TILED.format(-24), "%i = arith.subi %r, %r : tensor<8xi32>"])
 def test_indices_that_cannot_overflow_need_none(body):
     trace = ll.run(kernel(body), PASS)
-    assert trace.result.find("tts.load") and not any(step.assumes for step in trace.steps)
+    assert trace.result.find("tts.load") and not trace.notes and not any(step.assumes for step in trace.steps)
     assert ll.check(trace.input, trace.result, {"a": 2**28 - 1}).agrees
     assert ll.check(trace.input, trace.result).agrees
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import layoutlab as ll
-from tests.passes.triton.to_structured.kernels import MIDDLE, PASS, Kernel, counts, executed, unusual_assumptions
+from tests.passes.triton.to_structured.kernels import MIDDLE, PASS, Kernel, counts, executed
 
 
 def structured(kernel, *results, **options):
@@ -276,22 +276,22 @@ def test_an_assumption_is_stated_checked_and_needed(case):
     build, options, condition, inside, outside = ASSUMED[case]
     k = Kernel()
     trace = structured(k, build(k, k.arith("addi", k.range(4), "%a")), **options)
-    (assumption,) = unusual_assumptions(trace)
+    (assumption,) = (assumption for step in trace.steps for assumption in step.assumes)
     assert condition in str(assumption)
-    (step,) = (step for step in trace.steps if assumption in step.assumes)
+    (step,) = (step for step in trace.steps if step.assumes)
     assert ll.check(step.before, step.after, assumes=step.assumes).status == "tested"
     assert executed(trace.result, **inside) == executed(trace.input, **inside)
     given = {"a": 0, "b": 0, "n": 0, "m": 0} | outside
     assert trace.check(args=given, outside=True).status == "differs"
     if options:
         safe = ll.run(trace.input, PASS)
-        assert not unusual_assumptions(safe)
+        assert not any(step.assumes for step in safe.steps)
         assert executed(safe.result, **outside) == executed(trace.input, **outside)
 
 
 def test_the_checker_finds_a_counterexample_for_upstreams_stacked_form():
     trace = ll.run(ll.example("wrapped_walk"), PASS, use_unsafe_wrap=True)
-    (step,) = (step for step in trace.steps if set(unusual_assumptions(trace)) & set(step.assumes))
+    (step,) = (step for step in trace.steps if step.assumes)
     verdicts = (ll.check(step.before, step.after, assumes=step.assumes, outside=outside) for outside in (False, True))
     assert [verdict.status for verdict in verdicts] == ["tested", "differs"]
 

@@ -9,7 +9,7 @@ import layoutlab as ll
 from layoutlab.errors import Unsupported
 from layoutlab.semantics.addresses import pointers
 from tests.mutations import miswired
-from tests.passes.triton.to_structured.kernels import PASS, counts, executed, random_kernel, unusual_assumptions
+from tests.passes.triton.to_structured.kernels import PASS, counts, executed, random_kernel
 
 
 def _scalars(rng):
@@ -23,7 +23,7 @@ def compare(seed):
     trace, seen = ll.run(module, PASS), set()
     ll.verify(trace.result)
     assert len(trace.refusals) >= counts(trace.result).get("tt.load", 0)
-    if unusual_assumptions(trace):
+    if any(step.assumes for step in trace.steps):
         assert trace.check(args=_scalars(rng)).status != "differs"
         return {"assumed"}
     try:
