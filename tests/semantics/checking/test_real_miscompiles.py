@@ -12,7 +12,8 @@ product_and_cursor doubled_if_wanted prefix_in_place zero_point_product adapted_
 LLVM = """ring_slot carry_of_flag phase sum_of_halvings first_page decayed top_bits_are_low chained_rows chunks_between
 sum_of_offsets clear_and_mark pascal first_block""".split()  # noqa: SIM905
 UNKNOWN = {"channel_sums"}  # runs ignore the layouts that decide its order
-SLOW = {"window_sums", "adapted_product"}  # seconds each, where there is no difference to stop at
+SLOW = {"adapted_product"}  # seconds, where there is no difference to stop at
+FLATTENED = {"window_sums", "decayed_history"}
 
 
 def test_each_record_is_tested():
@@ -28,7 +29,18 @@ def test_a_miscompile_differs(name):
 def test_a_release_without_the_fault_agrees():
     fixed = [name for name, record in recorded().items() if record["fixed"] and (EVERYTHING or name not in SLOW)]
     assert len(fixed) > 10
+    fixed = [name for name in fixed if name not in FLATTENED]
     assert [name for name in fixed if not verdict(recorded()[name]["fixed"]).agrees] == []
+
+
+@pytest.mark.parametrize("name", sorted(FLATTENED))
+def test_a_fixed_flattening_is_wrong_only_where_its_trips_overflow(name):
+    """Triton 3.9 multiplies the two loops' trips in 32 bits."""
+    said = verdict(recorded()[name]["fixed"])
+    if not said.agrees:
+        args = said.counterexample.args
+        inner = int(args["length"]) if "length" in args else int(args["last"]) - int(args["first"])
+        assert abs(int(args["heads"]) * inner) >= 2**31, said
 
 
 @pytest.mark.parametrize("name", TRITON + LLVM)
