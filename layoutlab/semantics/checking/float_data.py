@@ -2,6 +2,7 @@
 
     full fractions       show a narrower type, tf32, or another rounding mode
     large numbers        overflow a softmax that has lost its maximum, and take the other arm of a softplus
+    tens                 magnify an error in an exponent, and still give finite powers
     tiny ones            show a dropped epsilon, or a subnormal number that is flushed
     edges                lie at and beside the constants that floats are compared with, and halfway between integers
 
@@ -47,11 +48,13 @@ from layoutlab.semantics.execution.rounding import dot_precision, rounded_type, 
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial
 
-Spread = Literal["fine", "positive", "large", "offset", "tiny", "subnormal", "wide", "extreme", "edges", "special"]
-_EXPONENTS: dict[Spread, tuple[int, int]] = {"large": (3, 11), "tiny": (-22, -10), "wide": (-24, 26)}
+Spread = Literal[
+    "fine", "positive", "tens", "large", "offset", "tiny", "subnormal", "wide", "extreme", "edges", "special"
+]
+_EXPONENTS: dict[Spread, tuple[int, int]] = {"tens": (3, 6), "large": (3, 11), "tiny": (-22, -10), "wide": (-24, 26)}
 """The powers of two between which magnitudes lie. Most others are between 1/8 and 2."""
 _MODERATE: Spread = "positive"
-_NEEDED: Sequence[Spread] = ("fine", "large", "positive", "tiny")
+_NEEDED: Sequence[Spread] = ("fine", "large", "tens", "positive", "tiny")
 _FURTHER: Sequence[Spread] = ("subnormal", "wide", "extreme", "offset")
 _TO_SOME: Sequence[Spread] = ("large", "tiny", "subnormal")
 Urgency = Literal["needed", "wanted", "again"]
@@ -124,7 +127,7 @@ class _Plans:
     ) -> None:
         ours, theirs = _float_work(old), _float_work(new)
         self._has_changed = _has_changed(ours, theirs)
-        is_only_rewired = not _has_changed(_operations(ours), _operations(theirs))
+        is_only_rewired = not (_has_changed(_operations(ours), _operations(theirs)) or _gains_only_casts(old, new))
         self._needed = _NEEDED[:2] if is_only_rewired else _NEEDED
         self.affordable = _AFFORDABLE // 10 if is_only_rewired else _AFFORDABLE
         self._in_any_case = _telling_spreads(old)
@@ -216,6 +219,11 @@ def _fractions_for_integers(ops: Sequence[Operation]) -> Counter[int]:
 def _has_changed(old: Counter[Any], new: Counter[Any]) -> bool:
     """A loop that is pipelined or peeled only gains copies of what it had."""
     return bool(old - new or new.keys() - old.keys())
+
+
+def _gains_only_casts(old: Sequence[Operation], new: Sequence[Operation]) -> bool:
+    """Then they are no copies: a stage that is peeled off a loop has its arithmetic too."""
+    return set(Counter(map(rounding_kind, new)) - Counter(map(rounding_kind, old))) - {None} == {"cast"}
 
 
 def _operations(work: Counter[tuple[Any, ...]]) -> Counter[Hashable]:
