@@ -25,7 +25,7 @@ def label(row: Row) -> str:
 def save(row: Row, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     stem = "-".join(map(str, row.site[1:])).replace(" ", "_")
-    (folder / f"{stem}.before.mlir").write_text(kernels.text(row.site.file))
+    (folder / f"{stem}.before.mlir").write_text(str(kernels.module(row.site.file)))  # printed, as the other is
     (folder / f"{stem}.after.mlir").write_text(row.text())
 
 
