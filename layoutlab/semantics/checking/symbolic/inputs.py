@@ -6,8 +6,10 @@ programs and small scalars, and best of all those of a launch that is known to w
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from layoutlab.ir.match import signed
 from layoutlab.ir.types import Pointer, Scalar, Type
 from layoutlab.semantics.checking.launches import Launch, Planted
 from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, advanced, resized
-from layoutlab.semantics.checking.symbolic.solver import Answer, Symbols
+from layoutlab.semantics.checking.symbolic.solver import Answer, Guess, Symbols
 from layoutlab.semantics.checking.symbolic.terms import Index, flat
 from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT, promised
 from layoutlab.semantics.execution.memory import REGION_BITS, region_number
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 _MAX_GRID = (2**31 - 1, 65_535, 65_535)
 _LONGEST_ARRAY, _BEFORE_THE_START = 1 << 40, 1 << 16
 """In bytes. A pointer may lead into the middle of an array."""
+_GUESSES = 200
 _TRIPS = (4_096, 64, 3)
 _SIZES = (1 << 33, 1 << 20, 1 << 12, 1 << 7)
 """The bounds that are wished for, the most needed first."""
@@ -51,6 +54,7 @@ class Inputs:
         """Whether some term so far stands for a value that could not be followed."""
         self._keeps_grid = keeps_grid
         self._scalars: dict[int, Bits] = {}
+        self._trips: dict[Hashable, Bits] = {}
         self._cells: list[tuple[Bits, Bits, Type]] = []
 
     def base(self, position: int) -> Bits:
@@ -90,6 +94,9 @@ class Inputs:
         size = self._scalars.setdefault(position, self.symbols.unknown(position, 40))
         return resized(z3.If(self.is_ordinary, size, self.symbols.unknown((position, dim), 40)), 64, False)
 
+    def trip(self, loop: Hashable) -> Bits:
+        return self._trips.setdefault(loop, self.symbols.unknown(("trip", loop), 64))
+
     def cell(self, address: Bits, element: Type) -> Bits:
         """What memory holds at first."""
         bits = self.symbols.unknown(("memory", width(element)), width(element), [address])
@@ -110,16 +117,13 @@ class Inputs:
         numbers = [*symbols.grid, *self._scalars.values(), *data]
         small = [[z3.ULE(bits + size, 2 * size) for bits in numbers if size >> bits.size() - 1 == 0] for size in _SIZES]
         natural = [bits >= 0 for bits in numbers if bits.size() > 1]
-        usual = self._as_usual()
+        usual = [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
         axes = list(zip(symbols.grid, symbols.program, self.like.grid, strict=True))
         snug = [size == z3.If(at < given, given, at + 1) for size, at, given in axes]
         snug += [at < given for _, at, given in axes]
         usual += [bits != 0 for bits in data]
         needs = [[self.is_ordinary], loops[0], list(extras), natural, list(self._roomy())]
-        return [*needs, small[0], small[1], loops[1], small[2], loops[2], small[3], snug, usual]
-
-    def _as_usual(self) -> list[Formula]:
-        return [bits == int(self.like.scalars[position]) for position, bits in self._scalars.items()]
+        return [*needs, loops[1], small[0], small[1], small[2], loops[2], small[3], snug, usual]
 
     def _roomy(self) -> Iterator[Formula]:
         """That memrefs are longer than any scalar, since the solver looks at one access and a run makes all."""
@@ -127,6 +131,24 @@ class Inputs:
         extents = [resized(bits, 64, False) for at, bits in self._scalars.items() if not _is_integer(args[at].type)]
         for at, bits in self._scalars.items():
             yield from (extent >= resized(bits, 64) for extent in extents if _is_integer(args[at].type))
+
+    def _guesses(self) -> Iterator[Guess]:
+        """`like`, with a few of its scalars and axes made ever larger, for any element and an early trip."""
+        random, symbols = Random(0), self.symbols
+        for number in range(_GUESSES):
+            most, share = 8 + 28 * number // _GUESSES, random.choice((0.15, 0.3, 0.6)) if number else 0
+
+            def grown(usual: int, size: int, most: int = most, share: float = share) -> int:
+                bits = min(random.choice((most, most, most // 2 + 1)), size - 1)
+                return random.getrandbits(bits) // 16 * 16 if random.random() < share else usual
+
+            guess = [(bits, grown(int(self.like.scalars[at]), bits.size())) for at, bits in self._scalars.items()]
+            for (program, grid), given, limit in zip(symbols.axes, self.like.grid, _MAX_GRID, strict=True):
+                at = random.randrange(given)
+                at = at if self._keeps_grid or given == 1 else grown(at, limit.bit_length()) // random.choice((1, 16))
+                guess += [(program, at), (grid, max(given, at + 1))]
+            guess += [(bits, random.choice((0, 0, 1, 2))) for bits in self._trips.values()]
+            yield guess + [(bits, random.choice((0, 1, -1, random.getrandbits(16)))) for bits in symbols.places]
 
     def solve(
         self,
@@ -140,9 +162,8 @@ class Inputs:
         `wishes` are ranks of further formulas, which count for more than the usual ones. `extras` count for less than
         that the loops end in reasonable time.
         """
-        formulas, ranks = [*goal, *program.promises()], [*wishes, *self._wishes(program, extras)]
-        pins = [*self._as_usual(), *(at < size for at, size in zip(self.symbols.program, self.like.grid, strict=True))]
-        model = self.symbols.solve([*formulas, *self._promises()], ranks, pins)
+        formulas, ranks = [self.symbols.all(goal), *program.promises()], [*wishes, *self._wishes(program, extras)]
+        model = self.symbols.solve([*formulas, *self._promises()], list(chain.from_iterable(ranks)), self._guesses())
         return model if isinstance(model, str) else self._launch(model)
 
     def _launch(self, model: Any) -> Launch:

@@ -72,7 +72,7 @@ class Program(Terms):
         """Which trip the terms inside `loop` belong to, from 0. It has 64 bits, and no sign."""
         if loop in self._fixed:
             return self.symbols.number(self._fixed[loop], 64)
-        return self.symbols.unknown(("trip", self._twins.get(loop, loop)), 64)
+        return self.inputs.trip(self._twins.get(loop, loop))
 
     def on_trip(self, loop: Operation, number: int) -> "Program":
         """This program, where the terms inside `loop` belong to that trip."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from layoutlab.errors import Error, Unsupported
@@ -115,7 +116,8 @@ class Questions:
             LIMIT,
             set(),
         )
-        for _, suspect in zip(range(MAX_QUESTIONS), self._suspects(), strict=False):
+        last_step = trial.steps + trial.options.max_steps
+        for suspect in islice(self._suspects(), MAX_QUESTIONS):
             from layoutlab.semantics.checking.symbolic.separation import Separation
 
             limit = left if isinstance(suspect, Change) or self._alignment.is_complete else left - LIMIT + _FOR_ACCESSES
@@ -133,6 +135,8 @@ class Questions:
             elif isinstance(found, Launch) and found not in tried:
                 tried.add(found)
                 yield from self._runs(trial, found, op, search.is_exact)
+                if trial.steps > last_step:
+                    return
 
     def _runs(self, trial: Trial, launch: Launch, op: Operation, is_exact: bool) -> Iterator[Launch]:
         start, is_real = trial.steps, is_exact and self._alignment.is_complete

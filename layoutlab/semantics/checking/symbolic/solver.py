@@ -4,9 +4,8 @@ The limit is z3's `rlimit`, which counts steps of work and not time. Seeds are f
 its own, so neither an earlier check nor one in another thread can change an answer.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, combinations
-from typing import Any, Literal
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, Literal, cast
 
 import z3
 
@@ -14,6 +13,8 @@ from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, resize
 from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT
 
 Answer = Literal["unsat", "unknown"]
+Guess = Sequence[tuple[Bits, int]]
+"""Numbers for some of the unknowns."""
 
 
 def _seeded(solver: Any, formulas: Iterable[Formula]) -> Any:
@@ -26,6 +27,34 @@ def _satisfies(model: Any, formula: Formula) -> bool:
     return z3.is_true(model.eval(formula, model_completion=True))
 
 
+def _is_model(answer: Any) -> bool:
+    return not isinstance(answer, str)
+
+
+def _best_guess(goal: Formula, wishes: Sequence[Formula], guesses: Iterator[Guess]) -> Guess:
+    """Of those that don't rule out `goal`, the one that leaves the first wishes open; with no needless large number."""
+    usual, best, to_beat = next(guesses, ()), cast(Guess, ()), [True] * len(wishes)
+
+    def consider(guess: Guess) -> None:
+        nonlocal best, to_beat
+        partial, refused = z3.Model(goal.ctx), []
+        for unknown, number in guess:
+            partial.update_value(unknown, z3.BitVecVal(number, unknown.sort()))
+        if z3.is_false(partial.eval(goal)):
+            return
+        for wish in wishes:
+            refused.append(z3.is_false(partial.eval(wish)))
+            if refused > to_beat:
+                return
+        best, to_beat = guess, refused
+
+    for guess in guesses:
+        consider(guess)
+    for at, ordinary in enumerate(usual if best else ()):
+        consider([*best[:at], ordinary, *best[at + 1 :]])
+    return best
+
+
 class Symbols:
     """The unknowns of some related questions, by name, and the work that is left for them."""
 
@@ -33,8 +62,13 @@ class Symbols:
         self.context, self.limit = z3.Context(), limit
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())  # Python may collect a term in any thread
         self.zero = self.number(0, 32)
-        self.program = tuple(resized(z3.BitVec(f"program {axis}", 31, self.context), 32, False) for axis in "xyz")
-        self.grid = tuple(resized(z3.BitVec(f"grid {axis}", 31, self.context), 32, False) for axis in "xyz")
+        self.axes = [
+            (z3.BitVec(f"program {axis}", 31, self.context), z3.BitVec(f"grid {axis}", 31, self.context))
+            for axis in "xyz"
+        ]
+        self.program, self.grid = (tuple(resized(axis[at], 32, False) for axis in self.axes) for at in (0, 1))
+        self.places: list[Bits] = []
+        """The unknowns that pick an element."""
         self.depth = self.terms = self.spent = 0
         self._models: list[Any] = []
         self._names: dict[Hashable, str] = {}
@@ -67,69 +101,68 @@ class Symbols:
         if size <= 1:
             return self.zero
         if key not in self._coordinates:
-            free = resized(self.unknown(key, (size - 1).bit_length()), 32, False)
+            self.places.append(self.unknown(key, (size - 1).bit_length()))
+            free = resized(self.places[-1], 32, False)
             self._coordinates[key] = z3.If(free < size, free, self.zero) if size & size - 1 else free
         return self._coordinates[key]
 
     def decide(self, formulas: Sequence[Formula]) -> Answer | Literal["sat"]:
-        """Whether `formulas` have a model. Unlike `solve`, it may simplify them as a whole first."""
+        """Whether `formulas` have a model."""
         if any(_satisfies(model, self.all(formulas)) for model in self._models):
             return "sat"
-        solver = _seeded(z3.SolverFor("QF_UFBV", ctx=self.context), formulas)
-        if (result := self._check(solver, (), LIMIT // 3)) == z3.sat:
-            self._models = [solver.model(), *self._models[:3]]
-            return "sat"
-        return "unsat" if result == z3.unsat else "unknown"
+        if isinstance(model := self._afresh(formulas, LIMIT // 3), str):
+            return cast(Answer, model)
+        self._models = [model, *self._models[:3]]
+        return "sat"
 
     def solve(
-        self, formulas: Iterable[Formula], wishes: Sequence[Sequence[Formula]] = (), pins: Sequence[Formula] = ()
+        self, formulas: Sequence[Formula], wishes: Sequence[Formula] = (), guesses: Iterable[Guess] = ()
     ) -> Any | Answer:
-        """A model of `formulas`, or why there is none. It grants such `wishes` as it can, the first ranks first.
+        """A model of `formulas`, or why there is none. It grants such `wishes` as it can, the first ones first.
 
-        Mostly few wishes have to go, and with the rest the question is easy. But to see that a wish can't be granted
-        may be far harder than to find a model without it; then it starts from any, and adds those that come cheap.
-        `pins` each hold an unknown to one number, or a few. They make products easy, and help to find that model.
+        Mostly few wishes have to go, and one solver finds out which. But that solver is lost among products and
+        quotients of unknowns. An overflow of those is common once the numbers are large, so then `guesses` are tried.
+        All name the same unknowns in the same order, and the first has their usual numbers.
         """
-        solver, wanted = _seeded(z3.SimpleSolver(ctx=self.context), formulas), list(chain.from_iterable(wishes))
-        switches = [z3.Bool(f"wish {at}", self.context) for at in range(len(wanted))]
-        solver.add(*map(z3.Implies, switches, wanted))
+        solver = _seeded(z3.SimpleSolver(ctx=self.context), formulas)
+        switches = [z3.Bool(f"wish {at}", self.context) for at in range(len(wishes))]
+        solver.add(*map(z3.Implies, switches, wishes))
         places, granted = {switch.get_id(): at for at, switch in enumerate(switches)}, dict(enumerate(switches))
-        while (result := self._check(solver, granted.values(), LIMIT // 12)) == z3.unsat:
+        while (model := self._check(solver, granted.values(), LIMIT // 24)) == "unsat":
             if not (clash := [places[switch.get_id()] for switch in solver.unsat_core()]):
                 return "unsat"
             del granted[max(clash)]
-        if result == z3.unknown:
-            granted, result = {}, self._check_pinned(solver, pins)
-        if result != z3.sat:
-            return "unsat" if result == z3.unsat else "unknown"
-        model = solver.model()
-        for at, switch in enumerate(switches):
-            if at not in granted and _satisfies(model, wanted[at]):
-                granted[at] = switch
-            elif at not in granted and self._check(solver, [*granted.values(), switch], LIMIT // 40) == z3.sat:
-                granted[at], model = switch, solver.model()
+        if model == "unknown":
+            return self._from_guesses(formulas, wishes, guesses)
+        for at, switch in enumerate(switches):  # a wish may have given way to one that had to go as well
+            if at not in granted and _is_model(better := self._check(solver, [*granted.values(), switch], LIMIT // 60)):
+                granted[at], model = switch, better
         return model
 
-    def _check_pinned(self, solver: Any, pins: Sequence[Formula]) -> Any:
-        """With one unknown set free, then two, then all."""
-        switches = [z3.Bool(f"pin {at}", self.context) for at in range(len(pins))]
-        solver.add(*map(z3.Implies, switches, pins))
-        needed: list[set[int]] = []
-        for free in chain(combinations(range(len(pins)), 1), combinations(range(len(pins)), 2)):
-            if self.spent < self.limit - LIMIT // 3 and all(core & set(free) for core in needed):
-                result = self._check(solver, [one for at, one in enumerate(switches) if at not in free], LIMIT // 30)
-                if result == z3.sat:
-                    return result
-                if result == z3.unsat:
-                    core = {switch.get_id() for switch in solver.unsat_core()}
-                    needed.append({at for at, switch in enumerate(switches) if switch.get_id() in core})
-        return self._check(solver, (), LIMIT // 3)
+    def _from_guesses(self, formulas: Sequence[Formula], wishes: Sequence[Formula], guesses: Iterable[Guess]) -> Any:
+        """The best guess, with the other unknowns solved for."""
+        best = _best_guess(self.all(formulas), wishes, iter(guesses if self.spent < self.limit else ()))
+        for guess in (best, ()) if best else ((),):
+            held = [*formulas, *(unknown == number for unknown, number in guess)]
+            if _is_model(model := self._afresh(held, LIMIT // (20 if guess else 6))):
+                return self._improved(model, held, wishes)
+        return model
 
-    def _check(self, solver: Any, switches: Iterable[Formula], share: int) -> Any:
+    def _improved(self, model: Any, held: Sequence[Formula], wishes: Sequence[Formula]) -> Any:
+        for wish in wishes:
+            if _is_model(better := model if _satisfies(model, wish) else self._afresh([*held, wish], LIMIT // 30)):
+                held, model = [*held, wish], better
+        return model
+
+    def _afresh(self, formulas: Sequence[Formula], share: int) -> Any | Answer:
+        """A new solver simplifies the formulas as a whole first, which one that is asked again and again can't."""
+        return self._check(_seeded(z3.SolverFor("QF_UFBV", ctx=self.context), formulas), (), share)
+
+    def _check(self, solver: Any, switches: Iterable[Formula], share: int) -> Any | Answer:
         """With at most that `share` of the work, so that one hard question leaves room for others."""
         if self.spent >= self.limit:
-            return z3.unknown
+            return "unknown"
         solver.set(rlimit=min(self.limit - self.spent, share))
         result = solver.check(*switches)
         self.spent = solver.statistics().get_key_value("rlimit count")
-        return result
+        return solver.model() if result == z3.sat else str(result)
