@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import z3
@@ -164,7 +164,7 @@ class Inputs:
         """
         formulas, ranks = [self.symbols.all(goal), *program.promises()], [*wishes, *self._wishes(program, extras)]
         model = self.symbols.solve([*formulas, *self._promises()], list(chain.from_iterable(ranks)), self._guesses())
-        return model if isinstance(model, str) else self._launch(model)
+        return cast(Answer, model) if isinstance(model, str) else self._launch(model)
 
     def _launch(self, model: Any) -> Launch:
         def value(bits: Bits) -> int:

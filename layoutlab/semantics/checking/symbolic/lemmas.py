@@ -42,7 +42,7 @@ def facts_at(op: Operation, function: Operation) -> tuple[Fact, ...]:
     facts: list[Fact] = []
     while op is not function and (block := op.block) and block.owner:
         ops = block.ops
-        facts += filter(is_assumption, ops[: ops.index(op)])
+        facts += [one for one in ops[: ops.index(op)] if is_assumption(one)]
         op = block.owner
         facts += [block] if is_a(op, "scf.if", *COUNTED_LOOPS) else []
     return tuple(facts)
@@ -106,7 +106,6 @@ class Lemmas:
     def __init__(self, alignment: Alignment) -> None:
         self._alignment, self._symbols = alignment, Symbols()
         self._settled: dict[tuple[Fact, ...], dict[tuple[Value, Value], int]] = {}
-        self.gave_up = False
 
     def holds(self, change: Change) -> bool:
         alignment = self._alignment
@@ -140,7 +139,6 @@ class Lemmas:
 
     def _ask(self, old: Value, new: Value | None, facts: tuple[Fact, ...], mask: Mask | None) -> bool:
         """With no `new`, whether `old` is true."""
-        answer = None
         for names in self._namings(old, new, facts, mask):
             try:
                 answers = (self._answer(old, new, facts, mask, names, absorbs) for absorbs in self._semantics)
@@ -149,7 +147,6 @@ class Lemmas:
                 answer = "unknown"
             if answer == "unsat":
                 return True
-        self.gave_up |= answer == "unknown"
         return False
 
     def _namings(
