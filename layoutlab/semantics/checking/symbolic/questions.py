@@ -149,7 +149,7 @@ class Questions:
             cause = f"{found}, and they can't be run: {sentence(trial.obstacle)}"
             self._remark = self._remark or cause
             self._doubt = self._doubt or (cause if is_real else None)
-        elif is_real and not trial.assumes:
+        elif is_real and not trial.obstacle:
             self._remark = self._remark or f"{found}, but no run on them showed a difference"
 
     def added_to(self, verdict: Verdict) -> Verdict:

@@ -153,7 +153,7 @@ def test_loads_are_not_taken_for_each_other():
 def test_a_late_program_is_found():
     before = tiled(f"j = ori i, k0 : $I; {COPY}")
     after = tiled(f"h = trunci i : $I to tensor<16xi11>; j = extui h : tensor<16xi11> to $I; {COPY}")
-    verdict = ll.check(before, after)
+    verdict = ll.check(before, after, args={"n": 2100})
     assert verdict.counterexample.grid[0] > 2**11 // 16
     assert replays(verdict, before, after)
 
@@ -203,7 +203,8 @@ def test_a_difference_that_takes_too_long_to_run_is_unknown():
 
 def test_giving_up_is_said(monkeypatch):
     monkeypatch.setattr("layoutlab.semantics.checking.symbolic.solver.LIMIT", 30_000)
-    verdict = ll.check(scalar("q = divui a, b; s = muli q, b; r = subi a, s"), scalar("r = remui a, b"))
+    odd = "d = ori b, c1; "
+    verdict = ll.check(scalar(odd + "q = divui a, d; s = muli q, d; r = subi a, s"), scalar(odd + "r = remui a, d"))
     assert verdict.status == "tested"
     assert "the solver gave up" in verdict.reason
 
