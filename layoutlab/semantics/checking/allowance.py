@@ -63,14 +63,15 @@ class Roundings:
 
     @cached_property
     def chains(self) -> set[tuple[Kind, Type]]:
-        """The sums and products that have more than two terms, and so more than one order."""
+        """The sums and products that have more than one order. `reassoc` may turn one into the other, as in e^x e^y."""
         counts = Counter[tuple[Kind, Type]]()
         for op, kind in self.kinds.items():
             repeats = (
                 kind == "dot" or op.parent is not self.function or op.name.endswith(("reduction", "_rmw", "reduce"))
             )
-            for link in _links(op, kind):
-                counts[link, rounded_type(op)] += 1 + (repeats or "reassoc" in fast_math(op))
+            is_free = "reassoc" in fast_math(op)
+            for link in _links(op, "fma" if is_free else kind):
+                counts[link, rounded_type(op)] += 1 + (repeats or is_free)
         return {key for key, count in counts.items() if count > 1}
 
     @cached_property

@@ -183,6 +183,7 @@ def _joins_flags(op: Operation) -> bool:
 
 def _likeness(change: Change, op: Operation, _: str, predicate: str, __: Value, right: Any, values: Any) -> Hashable:
     kind = op.name if op.signature and op.signature.effect == "pure" else "access"
+    kind = kind.replace("ttg.", "arith.") if kind in COMPARISONS or kind in SELECTS else kind  # as Triton 2 has them
     asks = predicate, right if isinstance(right, int) else None, op.attrs.get("predicate")
     return kind, asks, tuple(map(change.known_as, values))
 

@@ -46,7 +46,8 @@ def compare_modules(
     verdict = _ignoring_layouts(before, after, assumes, options, progress)
     doubt = _unchecked_change(before, after)
     if verdict.agrees and not doubt and before.numbers[before.module.op] != after.numbers[after.module.op]:
-        change = unobserved_change(before, after, _pairs(before, after, options.function), options.function is None)
+        pairs, is_solved = _pairs(before, after, options.function), verdict.status == "proved" and bool(verdict.proved)
+        change = unobserved_change(before, after, pairs, options.function is None, is_solved)
         doubt = change and f"{change}, and no run can show what that does"
     return Verdict("unknown", doubt) if doubt and verdict.agrees else verdict
 

@@ -11,10 +11,13 @@ from layoutlab.semantics.checking.verdict import Status, Verdict
 
 
 class Scope:
-    """For a small rewrite, making one takes a few more runs, to see whether the edits affect the outputs."""
+    """For a small rewrite, making one takes a few more runs, to see whether the edits affect the outputs.
 
-    def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner) -> None:
-        self._change, self._coverage = changes[bool(changes[1].edited)], coverage
+    Unless it `is_general`, the caller fixed some inputs. That no other input meets a case then proves nothing.
+    """
+
+    def __init__(self, changes: Sequence[Change], coverage: Coverage, run: Runner, is_general: bool) -> None:
+        self._change, self._coverage, self._is_general = changes[bool(changes[1].edited)], coverage, is_general
         self._left_out = ["32-bit indices that overflow, which tts's tiles rule out"] * widens_by_design(*changes)
         self._probes = probes(changes[1], coverage) if changes[1].is_small else []
         self._idle = list(without_effect(self._probes, coverage, run))
@@ -33,12 +36,14 @@ class Scope:
         idle = {probe.op for probe in self._idle if not probe.arm}
         ran = (op for op in change.edited if op.block in coverage.entered and op not in idle)
         effects = (f"an effect of {probe.arm or change.name(probe.op)} on the outputs" for probe in self._idle)
+        ruled_out = [case for case in coverage.impossible if case.is_needed]
+        impossible, missed = (ruled_out, []) if self._is_general else ([], ruled_out)
         return Verdict(
             status,
             reason,
-            proved=_once(f"no input reaches {case}" for case in coverage.impossible if case.is_needed),
+            proved=_once(f"no input reaches {case}" for case in impossible),
             ran=_once(map(change.name, ran)),
-            unreached=_once([*map(str, coverage.missed()), *effects, *self._left_out]),
+            unreached=_once([*map(str, missed + coverage.missed()), *effects, *self._left_out]),
         )
 
 

@@ -100,7 +100,8 @@ class Trial:
 
     def verdict(self, progress: Callable[[int, int], None], share: int = 1) -> Verdict:
         """One of `share` trials of the same rewrite makes that share of the runs."""
-        if differs := self._at_random(progress, share):
+        least = -(-(8 if self._varies else 4 if self.launches.data_varies else 1) // share)
+        if differs := self._at_random(progress, least):
             return differs
         endless = None
         for launch in (launch for source in self.sources for launch in source(self)):
@@ -115,7 +116,7 @@ class Trial:
                 self.obstacle = error
             except _Useless as useless:
                 self.obstacle = useless.__context__ or useless
-            progress(1, 1)
+            progress(least - 1, least)
         if self.reordered and not self.overreach:
             return Verdict("unknown", f"{self.reordered}, and no run can show what that does")
         return self.overreach or endless or self._agreed()  # a wrong value says more than an overreach
@@ -138,10 +139,12 @@ class Trial:
                 return
             yield launch
 
-    def _at_random(self, progress: Callable[[int, int], None], share: int) -> Verdict | None:
-        varies = self.launches.scalars_vary or self.launches.grid_varies
-        least = -(-(8 if varies else 4 if self.launches.data_varies else 1) // share)
-        nearest, reached = None, -1
+    @property
+    def _varies(self) -> bool:
+        return self.launches.scalars_vary or self.launches.grid_varies
+
+    def _at_random(self, progress: Callable[[int, int], None], least: int) -> Verdict | None:
+        varies, nearest, reached = self._varies, None, -1
         attempts = (400 if self.assumes else 100) if varies else 3 * least if least > 1 else 1
         for number in range(attempts):
             if self._has_enough(least, varies) or self.steps > (10 if self.useful else 2) * self.options.max_steps:
@@ -325,7 +328,8 @@ class Trial:
         runs = f"{len(self.useful)} runs agree" if len(self.useful) > 1 else "1 run agrees"
         if doubt := self.barriers.doubt():
             return Verdict("unknown", f"{runs}, but {doubt}")
-        scope = Scope(self.changes, self.coverage, self._probed)
+        is_general = not self.launches.given and self.options.grid is None
+        scope = Scope(self.changes, self.coverage, self._probed, is_general)
         if gap := scope.gap():
             if self.launches.scalars_vary or self.options.args is None:
                 return scope.verdict("unknown", f"{runs}, but {gap}; pass arguments that reach it")

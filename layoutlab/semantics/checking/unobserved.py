@@ -119,13 +119,19 @@ class _Side:
         return sum(self.levels.get(op, {}).get(claim, 0) >= level for op in ops)
 
 
-def unobserved_change(before: CheckedModule, after: CheckedModule, pairs: Pairs, is_whole: bool) -> str | None:
-    """What changed that runs can't show, for these pairs of functions or, if `is_whole`, for their modules."""
+def unobserved_change(
+    before: CheckedModule, after: CheckedModule, pairs: Pairs, is_whole: bool, is_solved: bool
+) -> str | None:
+    """What changed that runs can't show, for these pairs of functions or, if `is_whole`, for their modules.
+
+    Where the solver proved the rewrite (`is_solved`), it has shown that integer flags add no poison.
+    """
     if is_whole or not all(is_self_contained(old) for old, _ in pairs):
         for change in _changed_declarations(before, after):
             return change
     sides = _Side(before, [old for old, _ in pairs]), _Side(after, [new for _, new in pairs if new])
     raised = [one for one in _raised(*sides) if not _is_inherited(one, *sides)]
+    raised = [one for one in raised if not (is_solved and one.claim.key == "flag")]
     distrusted = {one.value for one in raised if one.claim.key in HINTS and one.value}
     old = cache(lambda: AxisAnalysis(before.module))
     new = cache(lambda: AxisAnalysis(after.module, unhinted=distrusted))
@@ -146,8 +152,9 @@ def _is_inherited(raised: _Raised, before: _Side, after: _Side) -> bool:
     """Whether a fast-math flag comes from what was replaced, as when `divf arcp` becomes `mulf arcp`."""
     if raised.claim.key != "fastmath":
         return False
-    lost = before.float_work(raised.claim) - after.float_work(raised.claim)
-    return bool(lost) and all(is_flagged for _, is_flagged in lost)
+    earlier = before.float_work(raised.claim)
+    replaced = earlier - after.float_work(raised.claim) or earlier
+    return bool(replaced) and all(is_flagged for _, is_flagged in replaced)
 
 
 def _solver_for(pairs: Sequence[tuple[Operation, Operation]]) -> Callable[[Operation], bool]:

@@ -49,7 +49,7 @@ def _can_be_followed(leaf: Value) -> bool:
 
 
 def _named(op: Operation) -> str:
-    return op.title + (f" (line {op.place.line})" if op.place else "")
+    return f"{op.spelt_name} (line {op.place.line})" if op.place else op.title
 
 
 class Questions:

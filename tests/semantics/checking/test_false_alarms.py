@@ -1,0 +1,63 @@
+"""Right rewrites that lie close to wrong ones, and what a check tells its caller along the way."""
+
+import pytest
+
+import layoutlab as ll
+from tests.oracles import recorded
+from tests.semantics.snippets import edited, function, kernel
+
+
+@pytest.mark.parametrize(("shift", "agrees"), [(3, True), (31, False)])
+def test_a_flag_may_pass_to_the_operation_that_replaces_its_own(shift, agrees):
+    """1 * -2**31 fits, but 1 << 31 breaks nsw."""
+    body = "%c = arith.constant {} : i32\n%r = arith.{} %x, %c overflow<nsw> : i32"
+    factor = 1 << shift if agrees else -(1 << shift)
+    before, after = (function("%x: i32", body.format(*one), "i32") for one in [(factor, "muli"), (shift, "shli")])
+    assert ll.check(before, after).agrees == agrees
+
+
+@pytest.mark.parametrize("flags", ["fastmath<arcp>", ""])
+def test_a_quotient_hands_its_flag_to_the_reciprocal_and_the_product(flags):
+    after = """%one = arith.constant 1.0 : f32
+        %inverse = arith.divf %one, %y fastmath<arcp> : f32
+        %r = arith.mulf %x, %inverse fastmath<arcp> : f32"""
+    pair = (function("%x: f32, %y: f32", body, "f32") for body in (f"%r = arith.divf %x, %y {flags} : f32", after))
+    assert ll.check(*pair).agrees == bool(flags)
+
+
+def test_reassoc_lets_a_product_of_powers_become_a_sum_of_exponents():
+    before = "%a = math.exp %x F\n%b = math.exp %y F\n%r = arith.mulf %a, %b F"
+    after = "%a = arith.addf %x, %y F\n%r = math.exp %a F"
+    pair = (function("%x: f32, %y: f32", body.replace("F", "fastmath<fast> : f32"), "f32") for body in (before, after))
+    assert ll.check(*pair).agrees
+
+
+def test_triton_2_only_renames_the_comparisons_of_an_argmax():
+    before, after = (ll.load(recorded(f"triton/ir/tile_reductions.2.1.0.sm80.{end}")) for end in ("ttir", "ttgir"))
+    assert ll.check(before, after).agrees
+
+
+def doubling():
+    before = kernel("%v = tt.load %px, %mask : $P\n%w = arith.addf %v, %v : $F\ntt.store %po, %w, %mask : $P")
+    two = "%two = arith.constant dense<2.0> : tensor<16xf32>\n%w = arith.mulf %v, %two"
+    return before, edited(before, "%w = arith.addf %v, %v", two)
+
+
+def test_progress_neither_goes_back_nor_ends_early():
+    shares = []
+    ll.check(*doubling(), progress=lambda done, total: shares.append(done / total))
+    assert len(shares) > 10 and shares == sorted(shares)
+    assert shares.index(1) == len(shares) - 1
+
+
+def test_what_the_given_arguments_rule_out_is_not_proved():
+    body = """%zero = arith.constant 0 : i32
+        %is_positive = arith.cmpi sgt, %n, %zero : i32
+        %y = math.exp %x : f32
+        %r = arith.select %is_positive, %x, %y : f32"""
+    before = function("%n: i32, %x: f32", body, "f32")
+    twice = "%z = arith.addf %x, %x : f32\n%w = arith.addf %y, %y : f32\n%half = arith.constant 0.5 : f32\n"
+    twice += "%same = arith.mulf %w, %half : f32\n%r = arith.select %is_positive, %z, %same"
+    verdict = ll.check(before, edited(before, "%r = arith.select %is_positive, %x, %y", twice), {"n": 0})
+    assert verdict.proved == ()
+    assert verdict.unreached[0].startswith("the true arm of arith.select")
