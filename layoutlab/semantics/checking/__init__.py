@@ -9,9 +9,9 @@ from layoutlab.ir.core import Module
 from layoutlab.semantics.checking.assumptions import Assumption, Condition
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.erasure import Numbering
+from layoutlab.semantics.checking.judge import Options
 from layoutlab.semantics.checking.layout_steps import Replay
 from layoutlab.semantics.checking.modules import LLVM, Progress, compare_modules
-from layoutlab.semantics.checking.testing import Options
 from layoutlab.semantics.checking.traces import Walk, summary
 from layoutlab.semantics.checking.verdict import Counterexample, Verdict
 from layoutlab.semantics.execution.arguments import read_count, read_grid

@@ -7,8 +7,8 @@ from typing import Any
 from layoutlab.errors import Error
 from layoutlab.ir.core import Module, Operation, require_module
 from layoutlab.ir.verify import verify_structure
+from layoutlab.semantics.checking.comparison.outcomes import Outcome
 from layoutlab.semantics.checking.erasure import Numbering
-from layoutlab.semantics.checking.outcomes import Outcome
 from layoutlab.semantics.checking.verdict import sentence
 from layoutlab.semantics.execution.arguments import name_of
 from layoutlab.semantics.layouts.verifier import mapped, verify_layouts

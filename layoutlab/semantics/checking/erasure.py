@@ -31,7 +31,7 @@ from layoutlab.ir.locations import Location
 from layoutlab.ir.match import behind, is_a, made_by
 from layoutlab.ir.types import Descriptor, Function, Pointer, Shaped, Type, is_tensor
 from layoutlab.notations.triton import Space, space_of
-from layoutlab.semantics.checking.claims import HARMLESS
+from layoutlab.semantics.checking.claims.attributes import HARMLESS
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.layouts.relations import relation_of
 from layoutlab.semantics.layouts.verifier import is_laid_out

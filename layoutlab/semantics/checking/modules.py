@@ -8,15 +8,16 @@ from typing import Any
 from layoutlab.errors import Error, Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
-from layoutlab.semantics.checking.allowance import coarser_split
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.checked_module import CheckedModule
+from layoutlab.semantics.checking.claims.unobserved import unobserved_change
+from layoutlab.semantics.checking.comparison.allowance import coarser_split
 from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
+from layoutlab.semantics.checking.judge import Options, Side
 from layoutlab.semantics.checking.nested_loops import shortened, turns
 from layoutlab.semantics.checking.symbolic.questions import Questions
-from layoutlab.semantics.checking.testing import Options, Side, Trial
-from layoutlab.semantics.checking.unobserved import unobserved_change
+from layoutlab.semantics.checking.testing import Trial
 from layoutlab.semantics.checking.verdict import Verdict, sentence, tally, weakest, with_scope_of
 from layoutlab.semantics.execution.arguments import find_function, name_of
 from layoutlab.semantics.execution.assembly import assembly_in

@@ -10,9 +10,9 @@ from layoutlab.ir.core import Module
 from layoutlab.semantics.checking import long_traces
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.erasure import Numbering
+from layoutlab.semantics.checking.judge import Options
 from layoutlab.semantics.checking.layout_steps import LayoutSteps, Replay, may_be_local
 from layoutlab.semantics.checking.modules import LLVM, Progress, compare_modules, needs_runs
-from layoutlab.semantics.checking.testing import Options
 from layoutlab.semantics.checking.verdict import Verdict, tally, weakest, with_scope_of
 
 _SERIES = 3

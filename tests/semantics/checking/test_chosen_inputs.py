@@ -92,7 +92,7 @@ def test_writing_back_what_was_there_is_still_out_of_bounds():
 
 
 def test_a_fault_that_only_a_skipped_loop_shows(monkeypatch):
-    monkeypatch.setattr("layoutlab.semantics.checking.launches.TYPICAL_RUNS", 1000)  # no 0 comes up by chance
+    monkeypatch.setattr("layoutlab.semantics.checking.inputs.launches.TYPICAL_RUNS", 1000)  # no 0 comes up by chance
 
     def starting_from(start):
         body = f"""

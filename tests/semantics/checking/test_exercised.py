@@ -5,7 +5,7 @@ import pytest
 
 import layoutlab as ll
 from layoutlab.semantics.checking import testing
-from layoutlab.semantics.checking.solved_cases import solved_cases
+from layoutlab.semantics.checking.inputs.solved_cases import solved_cases
 from tests.semantics.snippets import edited, function, kernel
 
 LOAD = "%v = tt.load %px, %mask, %zeros : $P\n"

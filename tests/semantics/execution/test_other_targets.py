@@ -9,7 +9,8 @@ import pytest
 import layoutlab as ll
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.erasure import Numbering
-from layoutlab.semantics.checking.testing import Options, Side, Trial
+from layoutlab.semantics.checking.judge import Options, Side
+from layoutlab.semantics.checking.testing import Trial
 
 RANDOM = np.random.default_rng(0)
 E2M1 = np.arange(16, dtype=np.uint8).view(ml_dtypes.float4_e2m1fn).astype(float)

@@ -18,7 +18,7 @@ import z3
 from layoutlab.ir.core import Operation
 from layoutlab.ir.match import signed
 from layoutlab.ir.types import Pointer, Scalar, Type
-from layoutlab.semantics.checking.launches import Launch, Planted
+from layoutlab.semantics.checking.inputs.launches import Launch, Planted
 from layoutlab.semantics.checking.symbolic.integers import Bits, Formula, advanced, resized
 from layoutlab.semantics.checking.symbolic.solver import Answer, Guess, Symbols
 from layoutlab.semantics.checking.symbolic.terms import Index, flat

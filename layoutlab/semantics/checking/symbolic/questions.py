@@ -13,8 +13,8 @@ from layoutlab.ir.attributes import Symbol
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import is_a, owner_of
-from layoutlab.semantics.checking.addressing import widens_by_design
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.coverage.addressing import widens_by_design
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS
 from layoutlab.semantics.checking.symbolic.alignment import Alignment, Change
 from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT, is_arithmetic
@@ -24,8 +24,9 @@ from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.registry import ANY_SYNTAX
 
 if TYPE_CHECKING:
+    from layoutlab.semantics.checking.judge import Side
     from layoutlab.semantics.checking.symbolic.lemmas import Lemmas
-    from layoutlab.semantics.checking.testing import Side, Trial
+    from layoutlab.semantics.checking.testing import Trial
 
 MAX_QUESTIONS = 12
 """For so many changes, at most, are separating inputs sought."""

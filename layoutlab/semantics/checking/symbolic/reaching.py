@@ -16,10 +16,10 @@ from layoutlab.errors import Unsupported
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import conditions, is_loop
 from layoutlab.ir.match import is_a
-from layoutlab.semantics.checking.addressing import growing
-from layoutlab.semantics.checking.cases import LATE, Arm, Case, Entry, Overflow, Trips
-from layoutlab.semantics.checking.changes import Change
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.coverage.addressing import growing
+from layoutlab.semantics.checking.coverage.cases import LATE, Arm, Case, Entry, Overflow, Trips
+from layoutlab.semantics.checking.coverage.changes import Change
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, MEMREF_STORES
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
 from layoutlab.semantics.checking.symbolic.integers import Formula, resized

@@ -17,7 +17,7 @@ from layoutlab.ir.dialects import SELECTS
 from layoutlab.ir.effects import effect
 from layoutlab.ir.flow import COUNTED_LOOPS, Use, conditions, is_loop, phi_fed_by
 from layoutlab.ir.match import is_a
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, MEMREF_STORES, data_of, group_of
 from layoutlab.semantics.checking.symbolic.alignment import Alignment, Change
 from layoutlab.semantics.checking.symbolic.inputs import Inputs

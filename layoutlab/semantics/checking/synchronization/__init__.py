@@ -18,8 +18,8 @@ from layoutlab.ir.effects import effect
 from layoutlab.ir.flow import conditions, reachable
 from layoutlab.ir.types import is_tensor
 from layoutlab.semantics.checking.checked_module import CheckedModule
-from layoutlab.semantics.checking.comparison import Runner
-from layoutlab.semantics.checking.outcomes import Stored
+from layoutlab.semantics.checking.comparison.outcomes import Stored
+from layoutlab.semantics.checking.comparison.values import Runner
 from layoutlab.semantics.checking.synchronization.log import Access, Log, Strand
 from layoutlab.semantics.checking.synchronization.orderings import PROXY, SPACES, THREADS, promises
 from layoutlab.semantics.checking.synchronization.positions import Missing, missing

@@ -10,7 +10,7 @@ import pytest
 import z3
 
 import layoutlab as ll
-from layoutlab.semantics.checking.launches import Launches
+from layoutlab.semantics.checking.inputs.launches import Launches
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
 from layoutlab.semantics.checking.symbolic.program import Program
 from tests.oracles import sample

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from layoutlab.ir.core import Operation
-from layoutlab.semantics.checking.claims import waived
+from layoutlab.semantics.checking.claims.attributes import waived
 from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.journal import Access, Journal, is_ordered
 from layoutlab.semantics.execution.memory import REGION_BITS

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from layoutlab.ir.core import Block, Operation
-from layoutlab.semantics.checking.cases import Arm, Case, Entry, cases_of
-from layoutlab.semantics.checking.changes import Change
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.coverage.cases import Arm, Case, Entry, cases_of
+from layoutlab.semantics.checking.coverage.changes import Change
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.interpreter import Notes, Run
 
 Watcher = Callable[[Run], None]

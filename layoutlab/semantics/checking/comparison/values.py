@@ -14,9 +14,9 @@ import numpy as np
 
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
-from layoutlab.semantics.checking.allowance import Allowance
-from layoutlab.semantics.checking.bias import Sample, bias
-from layoutlab.semantics.checking.outcomes import Outcome, Returned
+from layoutlab.semantics.checking.comparison.allowance import Allowance
+from layoutlab.semantics.checking.comparison.bias import Sample, bias
+from layoutlab.semantics.checking.comparison.outcomes import Outcome, Returned
 from layoutlab.semantics.execution.numbers import Array, bits_of, epsilon, is_float, limits, real, width
 from layoutlab.semantics.execution.rounding import Noise
 from layoutlab.semantics.execution.unspecified import VARIANTS, Choices

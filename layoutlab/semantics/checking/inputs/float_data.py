@@ -28,10 +28,10 @@ from layoutlab.ir.dialects import SELECTS
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.match import behind, is_a, literal_of
 from layoutlab.ir.types import Type
-from layoutlab.semantics.checking.allowance import live_operations
-from layoutlab.semantics.checking.boundary_values import has_only_scalars
-from layoutlab.semantics.checking.launches import Launch
-from layoutlab.semantics.checking.residuals import COPIES
+from layoutlab.semantics.checking.comparison.allowance import live_operations
+from layoutlab.semantics.checking.comparison.residuals import COPIES
+from layoutlab.semantics.checking.inputs.boundary_values import has_only_scalars
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.numbers import (
     Array,
     converted,

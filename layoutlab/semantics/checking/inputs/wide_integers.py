@@ -15,11 +15,11 @@ import numpy as np
 
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Scalar, Type
-from layoutlab.semantics.checking import boundary_values
-from layoutlab.semantics.checking.addressing import addressing, bounding
-from layoutlab.semantics.checking.changes import Change, reads
-from layoutlab.semantics.checking.data_roles import origins
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.coverage.addressing import addressing, bounding
+from layoutlab.semantics.checking.coverage.changes import Change, reads
+from layoutlab.semantics.checking.inputs import boundary_values
+from layoutlab.semantics.checking.inputs.data_roles import origins
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.numbers import Array, converted, scrambled, signed, width
 from layoutlab.semantics.execution.pointers import pointee
 

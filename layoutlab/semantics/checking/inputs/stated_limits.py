@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 from layoutlab.errors import Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.flow import reachable
-from layoutlab.semantics.checking.claims import conjuncts
-from layoutlab.semantics.checking.launches import Launch, Launches
-from layoutlab.semantics.checking.pointer_ranges import ranged_arguments
+from layoutlab.semantics.checking.claims.attributes import conjuncts
+from layoutlab.semantics.checking.claims.pointer_ranges import ranged_arguments
+from layoutlab.semantics.checking.inputs.launches import Launch, Launches
 from layoutlab.semantics.execution.journal import message_of
 from layoutlab.semantics.execution.numbers import width
 from layoutlab.semantics.execution.pointers import BUFFER_BYTES, is_buffer_access, pointee
@@ -44,8 +44,8 @@ def unmatched_assertions(one: Operation, other: Operation, names: tuple[str, ...
     return [op for op in _stated(one, *names) if not conjuncts(op.operands[0]) <= theirs[message_of(op)]]
 
 
-class Questions:
-    """About the operations of two functions. They share one limit of work."""
+class Statements:
+    """What the operations of two functions state. Questions about them share one limit of work."""
 
     def __init__(self, before: Operation, after: Operation, like: Launch | None = None, keeps_grid: bool = False):
         from layoutlab.semantics.checking.symbolic.inputs import Inputs
@@ -109,5 +109,5 @@ def at_stated_limits(trial: Trial) -> Iterator[Launch]:
     ops = unmatched_assertions(before, after) + unmatched_assertions(after, before)
     if ops := ops + unmatched_assertions(after, before, (_ASSUME,)) + _new_buffers(before, after):
         like = trial.useful[0] if trial.useful else trial.launches.make(0)
-        answers = map(Questions(before, after, like, trial.options.grid is not None).breaking, ops)
+        answers = map(Statements(before, after, like, trial.options.grid is not None).breaking, ops)
         yield from islice((answer for answer in answers if isinstance(answer, Launch)), _MAX_QUESTIONS)

@@ -22,7 +22,7 @@ from layoutlab.ir.flow import live, reachable
 from layoutlab.ir.match import behind, is_a, literal_of, made_by
 from layoutlab.ir.numbers import bits_of_float
 from layoutlab.ir.types import Scalar, Type
-from layoutlab.semantics.checking.residuals import COPIES, deliberate_roundings
+from layoutlab.semantics.checking.comparison.residuals import COPIES, deliberate_roundings
 from layoutlab.semantics.execution.assembly import ASSEMBLY, rounds_to_tf32
 from layoutlab.semantics.execution.numbers import epsilon, is_float
 from layoutlab.semantics.execution.rounding import (

@@ -15,7 +15,7 @@ from layoutlab.ir.dialects import COMPARISONS
 from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import definer
 from layoutlab.ir.types import Scalar
-from layoutlab.semantics.checking.changes import Change, constant_of, reads
+from layoutlab.semantics.checking.coverage.changes import Change, constant_of, reads
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.numbers import epsilon, is_float, is_number, width
 from layoutlab.semantics.execution.tensors import grid_axis

@@ -12,8 +12,8 @@ from layoutlab.errors import Error
 from layoutlab.ir.core import Operation
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.types import I64
-from layoutlab.semantics.checking.claims import wording
-from layoutlab.semantics.checking.outcomes import Outcome, Returned
+from layoutlab.semantics.checking.claims.attributes import wording
+from layoutlab.semantics.checking.comparison.outcomes import Outcome, Returned
 from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.interpreter import Lanes
 from layoutlab.semantics.execution.journal import AssertionFails, Print, message_of

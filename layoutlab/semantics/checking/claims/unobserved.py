@@ -18,10 +18,10 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import live, reachable
 from layoutlab.semantics.addresses.axes.analysis import HINTS, AxisAnalysis
 from layoutlab.semantics.checking.checked_module import CheckedModule
-from layoutlab.semantics.checking.claims import CHOSEN, READ, Claim, claims, wording
-from layoutlab.semantics.checking.conditions import Questions, unmatched_assertions
+from layoutlab.semantics.checking.claims.attributes import CHOSEN, READ, Claim, claims, wording
+from layoutlab.semantics.checking.claims.vector_widths import is_contiguous
 from layoutlab.semantics.checking.erasure import is_self_contained
-from layoutlab.semantics.checking.vector_widths import is_contiguous
+from layoutlab.semantics.checking.inputs.stated_limits import Statements, unmatched_assertions
 from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.arguments import name_of
 
@@ -159,7 +159,7 @@ def _is_inherited(raised: _Raised, before: _Side, after: _Side) -> bool:
 
 def _solver_for(pairs: Sequence[tuple[Operation, Operation]]) -> Callable[[Operation], bool]:
     """Whether some input may break what an operation of one of these functions states."""
-    questions = cache(Questions)
+    questions = cache(Statements)
 
     def may_break(op: Operation) -> bool:
         own = [pair for pair in pairs if set(pair) & set(op.ancestors)]

@@ -10,7 +10,7 @@ import numpy as np
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.types import Descriptor, Pointer, Type
-from layoutlab.semantics.checking.launches import Launch
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.arguments import Binder, exported
 from layoutlab.semantics.execution.descriptors import TensorMap
 from layoutlab.semantics.execution.interpreter import WARP, Lanes, Notes, Observer, Run

@@ -22,8 +22,8 @@ from layoutlab.ir.enums import enum_word
 from layoutlab.ir.flow import COUNTED_LOOPS, conditions, is_loop
 from layoutlab.ir.match import COPIES, behind, is_a
 from layoutlab.semantics.addresses.scalars import GRID
-from layoutlab.semantics.checking.boundary_values import NARROWING
-from layoutlab.semantics.checking.changes import Change, constant_of, masks_of, reads
+from layoutlab.semantics.checking.coverage.changes import Change, constant_of, masks_of, reads
+from layoutlab.semantics.checking.inputs.boundary_values import NARROWING
 from layoutlab.semantics.execution.arith import DIVISIONS
 from layoutlab.semantics.execution.interpreter import Lanes, Notes, Run
 from layoutlab.semantics.execution.numbers import Array, is_float, real, signed, unsigned, width

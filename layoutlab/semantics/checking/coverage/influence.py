@@ -17,12 +17,12 @@ from layoutlab.errors import Error
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects import FUNCTIONS, SELECTS
 from layoutlab.ir.types import Pointer, Type
-from layoutlab.semantics.checking.cases import Arm
-from layoutlab.semantics.checking.changes import Change
-from layoutlab.semantics.checking.coverage import Coverage, Watchers
-from layoutlab.semantics.checking.launches import Launch
-from layoutlab.semantics.checking.messages import with_printed_values
-from layoutlab.semantics.checking.outcomes import Outcome
+from layoutlab.semantics.checking.comparison.messages import with_printed_values
+from layoutlab.semantics.checking.comparison.outcomes import Outcome
+from layoutlab.semantics.checking.coverage.cases import Arm
+from layoutlab.semantics.checking.coverage.changes import Change
+from layoutlab.semantics.checking.coverage.met_cases import Coverage, Watchers
+from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.interpreter import Lanes, Run
 from layoutlab.semantics.execution.numbers import Array, converted, is_float, is_number, real, signed, width
 from layoutlab.semantics.execution.pointers import advanced, pointee

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from layoutlab.semantics.checking.addressing import widens_by_design
-from layoutlab.semantics.checking.cases import Entry
-from layoutlab.semantics.checking.changes import Change
-from layoutlab.semantics.checking.coverage import Coverage
-from layoutlab.semantics.checking.influence import Runner, probes, without_effect
+from layoutlab.semantics.checking.coverage.addressing import widens_by_design
+from layoutlab.semantics.checking.coverage.cases import Entry
+from layoutlab.semantics.checking.coverage.changes import Change
+from layoutlab.semantics.checking.coverage.influence import Runner, probes, without_effect
+from layoutlab.semantics.checking.coverage.met_cases import Coverage
 from layoutlab.semantics.checking.verdict import Status, Verdict
 
 

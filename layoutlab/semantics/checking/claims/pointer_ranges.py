@@ -6,8 +6,8 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.flow import pointer_roots
 from layoutlab.semantics.addresses.axes.properties import unit_of
 from layoutlab.semantics.addresses.pointer_analysis import is_scalar_pointer
-from layoutlab.semantics.checking.outcomes import Outcome, Stored
-from layoutlab.semantics.checking.vector_widths import pointer_of
+from layoutlab.semantics.checking.claims.vector_widths import pointer_of
+from layoutlab.semantics.checking.comparison.outcomes import Outcome, Stored
 from layoutlab.semantics.execution.memory import GeneratedRegion
 from layoutlab.semantics.execution.pointers import BUFFER_BYTES
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from layoutlab.ir.types import Pointer, Type
-from layoutlab.semantics.checking.launches import Launch, Overlap
-from layoutlab.semantics.checking.outcomes import Stored
+from layoutlab.semantics.checking.comparison.outcomes import Stored
+from layoutlab.semantics.checking.inputs.launches import Launch, Overlap
 from layoutlab.semantics.execution.memory import GeneratedRegion
 
 if TYPE_CHECKING:

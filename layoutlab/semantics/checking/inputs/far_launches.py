@@ -14,8 +14,8 @@ from layoutlab.ir.dialects import COMPARISONS
 from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import is_a
 from layoutlab.ir.types import DYNAMIC, Descriptor, Scalar, Type
-from layoutlab.semantics.checking import boundary_values
-from layoutlab.semantics.checking.launches import Launch, Launches
+from layoutlab.semantics.checking.inputs import boundary_values
+from layoutlab.semantics.checking.inputs.launches import Launch, Launches
 from layoutlab.semantics.execution.arguments import LARGEST_GRID
 from layoutlab.semantics.execution.numbers import Array, converted, is_float, width
 from layoutlab.semantics.execution.tensors import grid_axis

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from layoutlab.semantics.checking.cases import Case, Entry
-from layoutlab.semantics.checking.launches import TYPICAL_RUNS, Launch
+from layoutlab.semantics.checking.coverage.cases import Case, Entry
+from layoutlab.semantics.checking.inputs.launches import TYPICAL_RUNS, Launch
 
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial

@@ -19,9 +19,9 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import conditions, is_loop
 from layoutlab.ir.match import is_a
 from layoutlab.ir.types import Scalar
-from layoutlab.semantics.checking.boundary_values import has_only_scalars
-from layoutlab.semantics.checking.changes import Change, masks_of, operands_called, reads
-from layoutlab.semantics.checking.coverage import Watcher
+from layoutlab.semantics.checking.coverage.changes import Change, masks_of, operands_called, reads
+from layoutlab.semantics.checking.coverage.met_cases import Watcher
+from layoutlab.semantics.checking.inputs.boundary_values import has_only_scalars
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import is_float, real, width
 

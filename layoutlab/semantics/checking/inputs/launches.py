@@ -12,10 +12,10 @@ import numpy as np
 from layoutlab.errors import Unsupported
 from layoutlab.ir.core import Operation
 from layoutlab.ir.types import DYNAMIC, Descriptor, Pointer, Scalar, Type
-from layoutlab.semantics.checking.argument_copies import copies
-from layoutlab.semantics.checking.argument_roles import Role, Roles
-from layoutlab.semantics.checking.boundary_values import has_only_scalars
-from layoutlab.semantics.checking.data_roles import data_roles
+from layoutlab.semantics.checking.inputs.argument_copies import copies
+from layoutlab.semantics.checking.inputs.argument_roles import Role, Roles
+from layoutlab.semantics.checking.inputs.boundary_values import has_only_scalars
+from layoutlab.semantics.checking.inputs.data_roles import data_roles
 from layoutlab.semantics.execution.arguments import Binder, kind_of, sizes_after
 from layoutlab.semantics.execution.descriptors import TensorMap
 from layoutlab.semantics.execution.interpreter import MAX_ELEMENTS
