@@ -61,3 +61,10 @@ def test_what_the_given_arguments_rule_out_is_not_proved():
     verdict = ll.check(before, edited(before, "%r = arith.select %is_positive, %x, %y", twice), {"n": 0})
     assert verdict.proved == ()
     assert verdict.unreached[0].startswith("the true arm of arith.select")
+
+
+@pytest.mark.parametrize("name", ["maxnumf", "minimumf"])
+def test_a_choice_between_equals_has_no_arms_to_reach(name):
+    body = f"%a = math.exp %x : f32\n%b = math.exp %x : f32\n%r = arith.{name} %a, %b : f32"
+    before, after = (function("%x: f32", one, "f32") for one in (body, "%r = math.exp %x : f32"))
+    assert ll.check(before, after).agrees

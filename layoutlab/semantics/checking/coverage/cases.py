@@ -132,7 +132,7 @@ def cases_of(change: Change) -> Iterator[Case]:
                 yield from (Trips(change, op, f"{words} of {{}}", False, counts) for words, counts in _TRIPS.items())
         is_feeding = not change.is_first and not change.feeding.isdisjoint(op.results)
         for arm in _arms(op) if is_affected or (is_feeding and change.is_small and _joins_flags(op)) else ():
-            if not variable.isdisjoint(arm[2:4]):
+            if not variable.isdisjoint(arm[2:4]) and not _is_a_tie(change, *arm[2:4]):
                 is_new = op in edited and _likeness(change, op, *arm) not in their_arms
                 yield Arm(change, op, arm[0], is_new and _is_up_to_inputs(change, op, arm[2:4]), *arm[1:4])
         if op in edited and change.is_small and op.signature and not variable.isdisjoint(op.results):
@@ -177,6 +177,11 @@ def _arms(op: Operation) -> Iterator[tuple[str, str, Value, Any, Sequence[Value]
         yield "the mask of {} being off", "eq", mask, 0, [mask]
 
 
+def _is_a_tie(change: Change, left: Value, right: Value | int) -> bool:
+    """As in `max(x, x)`, where neither operand ever decides."""
+    return isinstance(right, Value) and change.numbers.get(left, left) == change.numbers.get(right, right)
+
+
 def _joins_flags(op: Operation) -> bool:
     return op.name in ("arith.andi", "arith.ori") and width(op.result.type.element) == 1
 
@@ -189,7 +194,7 @@ def _likeness(change: Change, op: Operation, _: str, predicate: str, __: Value, 
 
 
 def _only_guards(op: Operation) -> bool:
-    """Whether it leads to nothing but assertions. No run that counts trips one; `conditions.py` asks about those."""
+    """Whether it leads to nothing but assertions. No run that counts trips one; `stated_limits.py` asks about those."""
     users = [user for result in op.results for user in result.users]
     for user in users:
         if user.name in COPIES or _joins_flags(user):
