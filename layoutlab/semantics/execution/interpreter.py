@@ -314,7 +314,7 @@ class Run:
         if noise and op and op in noise.ops:
             exact = noise.disturbed(op, exact, element, terms() if terms else np.abs(exact), self.notes.steps)
         result = exact.astype(dtype_of(element))
-        if element not in self.notes.inexact and is_inexact(exact, result):
+        if element not in self.notes.inexact and is_inexact(op, exact, result):
             self.notes.inexact.add(element)
         if noise and op and not noise.ops:
             self.notes.excesses.update(excesses(op, exact, result, element))

@@ -146,7 +146,7 @@ def _reached(run: Run, op: Operation, operands: Sequence[Any]) -> Array | None:
     if op.name in SELECTS:
         return masks[0] | np.where(_plain(operands[0]), masks[1], masks[2])
     if op.has("elementwise") or not any(value.type.shape for value in op.operands + op.results):
-        return reduce(np.logical_or, masks) & ~_absorbed(op, operands)
+        return reduce(np.logical_or, masks) & ~_absorbed(run, op, operands)
     if op.name in _MOVING and op.name != "tt.split" and not _operands_called(op, "indices"):
         shaped = [np.broadcast_to(mask, np.shape(_plain(held))) for mask, held in zip(masks, operands, strict=True)]
         return _plain(_applied(run, op, shaped))
@@ -158,9 +158,9 @@ def _reached(run: Run, op: Operation, operands: Sequence[Any]) -> Array | None:
     return None
 
 
-def _absorbed(op: Operation, operands: Sequence[Any]) -> Array:
+def _absorbed(run: Run, op: Operation, operands: Sequence[Any]) -> Array:
     """Where one operand decides the result, whatever the other is."""
-    if op.name not in _ABSORBING:
+    if op.name not in _ABSORBING or (op.name == "arith.muli" and not run.choices.zero_times_poison_is_zero):
         return np.False_
     absorbing = np.array(_ABSORBING[op.name]).astype(dtype_of(op.result.type.element))
     return reduce(np.logical_or, [(_plain(held) == absorbing) & ~_where(held) for held in operands])

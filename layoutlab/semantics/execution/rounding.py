@@ -52,6 +52,7 @@ _NAMES: dict[Kind, str] = {
     "cast": f"{in_dialect('arith', 'truncf convertf scaling_truncf sitofp uitofp')} tt.fp_to_fp",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_ELEMENTARY = frozenset(name for name, kind in _KINDS.items() if kind == "function" and "div" not in name)
 _ALL_FLAGS = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 _DIRECTED_CALL = re.compile(r"_(r[zdu])$")
 _TF32_BITS = 0xFFFFE000
@@ -119,8 +120,13 @@ def to_tf32(value: Array, carry: Array = 0) -> Array:
     return np.where(np.isnan(value), value, cut)
 
 
-def is_inexact(exact: Array, result: Array) -> bool:
-    """Doubles can't show that a double was rounded, so one counts as rounded if it needs more bits than an f32 has."""
+def is_inexact(op: Operation | None, exact: Array, result: Array) -> bool:
+    """Doubles can't show that a double was rounded, so one counts as rounded if it needs more bits than an f32 has.
+
+    Nor can they show that the exponential of 1e-40 is not 1.
+    """
+    if op and op.name in _ELEMENTARY:
+        return True
     held = exact.astype(np.float32) if result.dtype == np.float64 else result
     return bool(((real(held) != exact) & (exact == exact)).any())
 

@@ -35,6 +35,11 @@ class Choices:
         """Whether asynchronous work finishes as late as its waits allow."""
         return self.variant != 0
 
+    @property
+    def zero_times_poison_is_zero(self) -> bool:
+        """It is on a GPU, but LLVM folds `x - x / y * y` to `x % y`. So some runs take each view."""
+        return self.variant < 2
+
     def filler(self, shape: Sequence[int], element: Type) -> Array:
         """Undefined values: zeros; a few small numbers; large ones; very negative ones; NaN or all bits set."""
         if self.variant == 1:

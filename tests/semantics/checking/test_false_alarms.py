@@ -4,6 +4,7 @@ import pytest
 
 import layoutlab as ll
 from tests.oracles import recorded
+from tests.semantics.checking.float_pairs import compiled
 from tests.semantics.snippets import edited, function, kernel
 
 
@@ -68,3 +69,40 @@ def test_a_choice_between_equals_has_no_arms_to_reach(name):
     body = f"%a = math.exp %x : f32\n%b = math.exp %x : f32\n%r = arith.{name} %a, %b : f32"
     before, after = (function("%x: f32", one, "f32") for one in (body, "%r = math.exp %x : f32"))
     assert ll.check(before, after).agrees
+
+
+MINUS_INF = "0xFF800000"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        (f"maximumf(x, '{MINUS_INF}')", "x", "tested"),
+        (f"maxnumf(x, '{MINUS_INF}')", "x", "differs"),  # for NaN
+        ("maxnumf(maxnumf(x, y), y)", "maxnumf(x, y)", "tested"),
+        ("select(olt(absf(x), 0.0), y, z)", "z", "tested"),
+        ("select(andi(olt(x, 1.0), olt(x, 2.0)), y, z)", "select(olt(x, 1.0), y, z)", "tested"),
+        ("select(ogt(sin(x), 2.0), y, z)", "z", "unknown"),
+    ],
+)
+def test_an_arm_that_the_order_of_floats_rules_out_may_be_removed(before, after, status):
+    assert ll.check(*(compiled(source, "f32", "vector<64x{}>") for source in (before, after))).status == status
+
+
+def test_an_exponential_is_rounded_even_where_a_double_takes_it_for_1():
+    assert ll.check(*(compiled(source, "f32", "{}") for source in ("subf(exp(x), 1.0)", "expm1(x)"))).agrees
+
+
+def test_a_remainder_may_be_spelt_either_way_though_its_divisor_may_be_0():
+    stored = "\n%f = arith.sitofp %r : $I to $F\ntt.store %po, %f : $P"
+    spelt_out = kernel(
+        "%q = arith.divsi %i, %ns : $I\n%p = arith.muli %q, %ns : $I\n%r = arith.subi %i, %p : $I" + stored
+    )
+    remainder = kernel("%r = arith.remsi %i, %ns : $I" + stored)
+    assert ll.check(spelt_out, remainder).agrees and ll.check(remainder, spelt_out).agrees
+    assert ll.check(spelt_out, edited(remainder, "remsi", "remui")).status == "differs"
+
+
+def test_a_note_may_be_dropped_but_not_invented():
+    noted, plain = (function("%x: f32", f"%r = math.exp %x {note} : f32", "f32") for note in ('{note = "hot"}', ""))
+    assert (ll.check(noted, plain).status, ll.check(plain, noted).status) == ("tested", "unknown")

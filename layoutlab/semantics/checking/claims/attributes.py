@@ -5,7 +5,7 @@
 
 Each claim has a level, which is 0 where nothing is said. A rewrite may lower a level, and may not raise it. So a
 guarantee, such as the alignment of an allocation, has a negative level. An attribute that is not known here is both a
-claim and a guarantee: it may be neither added, changed nor dropped.
+claim and a guarantee: it may be neither added, changed nor dropped. Only a note in words may be dropped.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -142,7 +142,13 @@ def _of_attribute(op: Operation, key: str, value: Any) -> Iterator[tuple[Claim, 
         yield Claim(key, key), 1 / (1 + numbers[0])
     else:
         yield Claim(key, key, (True, value)), 1
-        yield Claim(key, key, (False, value)), -1
+        if not _is_a_note(op, key, value):
+            yield Claim(key, key, (False, value)), -1
+
+
+def _is_a_note(op: Operation, key: str, value: Any) -> bool:
+    """Text under a name that no dialect owns. MLIR's passes drop it from an operation that they replace."""
+    return isinstance(value, str) and "." not in key and op.signature is not None
 
 
 def waived(atomic: Operation) -> list[Claim]:

@@ -77,7 +77,7 @@ class Program(Terms):
     def on_trip(self, loop: Operation, number: int) -> "Program":
         """This program, where the terms inside `loop` belong to that trip."""
         if (loop, number) not in self._unrolled:
-            inner = self._unrolled[loop, number] = Program(self.function, self.inputs, self._twins)
+            inner = self._unrolled[loop, number] = type(self)(self.function, self.inputs, self._twins)
             inner._outer = self
             inner._fixed = {other: at for other, at in self._fixed.items() if other is not loop} | {loop: number}
         return self._unrolled[loop, number]

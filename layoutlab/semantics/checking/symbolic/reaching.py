@@ -20,12 +20,14 @@ from layoutlab.semantics.checking.coverage.addressing import growing
 from layoutlab.semantics.checking.coverage.cases import LATE, Arm, Case, Entry, Overflow, Trips
 from layoutlab.semantics.checking.coverage.changes import Change
 from layoutlab.semantics.checking.inputs.launches import Launch
+from layoutlab.semantics.checking.symbolic import floats
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS, MEMREF_STORES
 from layoutlab.semantics.checking.symbolic.inputs import Inputs
 from layoutlab.semantics.checking.symbolic.integers import Formula, resized
 from layoutlab.semantics.checking.symbolic.program import Program
 from layoutlab.semantics.checking.symbolic.solver import Answer
-from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT
+from layoutlab.semantics.checking.symbolic.terms import Index, Term
+from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT, has_bits
 from layoutlab.semantics.execution.numbers import is_float
 from layoutlab.semantics.execution.tensors import grid_axis
 
@@ -34,13 +36,23 @@ _BRIEF = LIMIT // 5
 _MOST_WRITES = 2
 
 
+class _Ordering(Program):
+    """A program that knows the order of its floats too. A solution sets none, but a case may turn out to have none."""
+
+    def _make(self, value: Value, index: Index) -> Term:
+        term, op = super()._make(value, index), value.producer
+        if not op or not floats.is_exact(op) or not has_bits(value.type):
+            return term
+        return Term(floats.computed(op, [self.term(operand, index).bits for operand in op.operands], term.bits))
+
+
 class Reacher:
     """For the cases of one side of a rewrite. Solutions stay near `like`, and keep the first function's assumptions."""
 
     def __init__(self, change: Change, like: Launch, keeps_grid: bool) -> None:
         self._change, self._inputs = change, Inputs(change.function, like, keeps_grid)
-        self._program = Program(change.function, self._inputs)
-        self._first = self._program if change.is_first else Program(change.other.function, self._inputs)
+        self._program = _Ordering(change.function, self._inputs)
+        self._first = self._program if change.is_first else _Ordering(change.other.function, self._inputs)
         self._own = set(change.function.walk())
 
     def launch(self, case: Case | None) -> Launch | Answer:
@@ -87,10 +99,13 @@ class Reacher:
         yield from self._without_overflow([*asked, *around])
 
     def _taking(self, arm: Arm) -> Iterator[Formula]:
-        if is_float(arm.left.type.element):
-            raise Unsupported("the solver doesn't follow floats")
+        if is_float(element := arm.left.type.element) and not arm.is_needed:
+            raise Unsupported("a solution sets no floats")
         left = self._program.term(arm.left)
         right = self._program.term(arm.right).bits if isinstance(arm.right, Value) else arm.right
+        if is_float(element):
+            yield floats.compared("olt", left.bits, right, element)
+            return
         compared = {"eq": left.bits == right, "slt": left.bits < right, "ult": z3.ULT(left.bits, right)}
         yield from (left.is_defined, compared.get(arm.predicate, z3.UGE(left.bits, right)))
 
