@@ -27,7 +27,11 @@ def shown(value: Any) -> str:
         return "generated"
     if not np.ndim(value):
         is_whole = float(value).is_integer() and 0 < abs(float(value)) < 1e16
-        return str(int(value)) if is_whole else str(value + 0).removesuffix(".0")
+        return (
+            str(int(value))
+            if is_whole
+            else str(value if value == 0 and np.signbit(value) else value + 0).removesuffix(".0")
+        )
     first = ", ".join(shown(number) for number in value.flat[:6]) + ", ..." * (value.size > 6)
     return f"{shape_text(value.shape)} of {value.dtype} [{first}]"
 

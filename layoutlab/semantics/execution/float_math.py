@@ -70,6 +70,22 @@ def _round(x: Array) -> Array:
     return np.trunc(x) + np.copysign(np.abs(x - np.trunc(x)) >= 0.5, x)
 
 
+def _halves(x: Array) -> tuple[Array, Array]:
+    """Two doubles of 26 bits, whose products are exact, that add up to `x`."""
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+def _fma(a: Array, b: Array, c: Array) -> Array:
+    """What a product of doubles loses (Dekker) and what the sum loses (Knuth) are added last."""
+    product, (a1, a2), (b1, b2) = a * b, _halves(a), _halves(b)
+    total = product + c
+    kept = total - product
+    lost = (a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2) + ((product - (total - kept)) + (c - kept))
+    return np.where(np.isfinite(lost) & (lost != 0), total + lost, total)
+
+
 _AS_IN_NUMPY = (
     "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh exp exp2 expm1 fabs floor fmax fmin fmod hypot "
     "isfinite isinf isnan log log10 log1p log2 pow rint signbit sin sinh sqrt tan tanh trunc"
@@ -83,7 +99,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "lgamma": lambda x: _special("gammaln")(np.where(np.isinf(x), np.inf, x)),
     "tgamma": lambda x: np.where((x < 0) & (x == np.floor(x)), np.nan, np.where(x == 0, 1 / x, _special("gamma")(x))),
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "neg": np.negative,
-    "maximum": _maximum, "minimum": lambda a, b: -_maximum(-a, -b), "fma": lambda a, b, c: a * b + c,
+    "maximum": _maximum, "minimum": lambda a, b: -_maximum(-a, -b), "fma": _fma,
     "rsqrt": lambda x: 1 / np.sqrt(x), "rcbrt": lambda x: 1 / np.cbrt(x), "rcp": lambda x: 1 / x, "round": _round,
     "exp10": lambda x: 10.0**x, "ldexp": lambda x, n: x * 2.0**n, "saturate": lambda x: np.fmin(np.fmax(x, 0), 1),
     "sinpi": _sinpi, "cospi": _cospi, "fdim": lambda a, b: np.where(a <= b, 0, a - b), "remainder": _remainder,

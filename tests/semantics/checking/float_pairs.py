@@ -45,6 +45,8 @@ class Compiler:
             return self.emit(f"arith.select {operands} : {self.shape.format('i1')}, {type_}", element)
         if name in ("ogt", "oge", "olt", "ugt", "ule", "uno", "oeq"):
             return self.emit(f"arith.cmpf {name}, {operands} {self.flags} : {type_}", "i1")
+        if name == "slt":
+            return self.emit(f"arith.cmpi {name}, {operands} : {type_}", "i1")
         if name.endswith("_rz"):
             attrs = f'{{libname = "", libpath = "", pure = true, symbol = "__nv_{name}"}}'
             return self.emit(f"tt.extern_elementwise {operands} {attrs} : ({type_}, {type_}) -> {type_}", element)
@@ -57,7 +59,7 @@ class Compiler:
         elif source in BITS and target in BITS:
             op = "extf" if BITS[target] > BITS[source] else "truncf"
         else:
-            op = "sitofp" if target in BITS else "fptosi"
+            op = "sitofp" if target in BITS else "fptosi" if source in BITS else "extsi"
         types = f"{self.shape.format(source)} to {self.shape.format(target)}"
         return self.emit(f"arith.{op} {value} {'toward_zero' * (name == 'rtz')} : {types}", target)
 
@@ -141,6 +143,14 @@ WRONG = [
     ("f32", "bits(addf(x, 0.0), i32)", "bits(x, i32)"),
     ("f32", "copysign(y, subf(0.0, x))", "copysign(y, negf(x))"),
     ("f32", "bits(exp(x), i32)", "bits(exp(y), i32)"),
+    ("i32", "to(to(x, f32), i32)", "x"),
+    ("i32", "slt(x, y)", "olt(to(x, f32), to(y, f32))"),
+    ("f32", "to(x, i64)", "to(to(x, i32), i64)"),
+    ("f64", "to(x, f16)", "to(to(x, f32), f16)"),
+    ("f64", "fma(x, y, negf(mulf(x, y)))", "subf(y, y)"),
+    ("f32", f"exp2(mulf(x, {LOG2E}))", "exp2(mulf(x, 1.4427))"),
+    ("bf16", "exp(mulf(x, 1.1))", "exp(mulf(x, 1.13))"),
+    ("f32", "select(uno(x, x), z, x)", "select(uno(x, x), y, x)"),
 ]
 
 RIGHT = [
@@ -154,6 +164,7 @@ RIGHT = [
             ("subf(mulf(x, y), mulf(z, w))", "fma(x, y, negf(mulf(z, w)))"),
             ("mulf(mulf(x, y), z)", "mulf(x, mulf(y, z))"),
             ("mulf(mulf(x, 0.7), 1.3)", "mulf(x, mulf(0.7, 1.3))"),
+            ("mulf(mulf(x, 0.7), 1.3)", "mulf(mulf(x, 1.3), 0.7)"),
             ("addf(addf(x, 0.7), 1.3)", "addf(x, addf(0.7, 1.3))"),
             ("divf(x, 3.0)", f"mulf(x, {1 / 3})"),
             ("divf(x, y)", "mulf(x, divf(1.0, y))"),

@@ -1,5 +1,7 @@
 """What the checker allows floats: the first module's own roundings, and nothing more."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,19 @@ def test_a_nan_constant_that_is_returned_keeps_its_bits(element, one, other):
     before = function("", f"%r = arith.constant dense<[1.0, {one}]> : {type_}", type_)
     after = function("", f"%r = arith.constant dense<[1.0, {other}]> : {type_}", type_)
     assert ll.check(before, after).counterexample.index == (1,)
+
+
+def test_a_zero_that_no_arithmetic_made_keeps_its_sign():
+    assert checked("f32", "select(ogt(x, y), z, -0.0)", "select(ogt(x, y), z, 0.0)").status == "differs"
+    assert checked("f32", "addf(mulf(x, 0.0), 0.0)", "addf(mulf(x, 0.0), -0.0)").agrees
+
+
+def test_a_fused_product_of_doubles_is_rounded_once():
+    fused, random = compiled("fma(x, y, z)", "f64", VECTOR), np.random.default_rng(0)
+    x, y, z = random.normal(size=(3, 256))
+    z[::2] = -(x * y)[::2]
+    exact = [float(Fraction(a) * Fraction(b) + Fraction(c)) for a, b, c in zip(x, y, z, strict=True)]
+    assert ll.execute(fused, [x, y, z, z])[0].tolist() == exact
 
 
 def test_programs_that_write_the_same_number_may_round_it_differently():

@@ -9,12 +9,13 @@ that rounding: it may be one step off only where %s is next to a midpoint.
     arithmetic       may be reordered, fused or done in more bits, unless it is the only operation of its type
     a cast, or tf32  may be left out, where the second function has fewer of them and no coarser one in their place
     a residual       keeps every rounding that it comes from (residuals.py)
+
+Where the second function makes the same roundings, and one number in them is another, nothing has an allowance.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from functools import cached_property
-from math import isnan
 
 from layoutlab.ir.attributes import Dense
 from layoutlab.ir.core import Operation
@@ -80,14 +81,25 @@ class Roundings:
         whole = [op for op, name in self.precisions.items() if name != "tf32" and _multiplies_f32(op)]
         return len(whole) + sum(is_a(op, ASSEMBLY) and rounds_to_tf32(op) for op in self.ops)
 
-    def nan_bits(self, element: Type) -> list[int]:
-        """Of its constants of that type that are NaN."""
+    def constant_bits(self, element: Type, is_wanted: Callable[[float], bool]) -> list[int]:
+        """Of its float constants of that type."""
         values = [
             op.attrs["value"] for op in self.ops if is_a(op, "arith.constant") and op.result.type.element == element
         ]
         numbers = [number for value in values for number in (value.values if isinstance(value, Dense) else [value])]
         assert isinstance(element, Scalar)
-        return [bits_of_float(number, element) for number in numbers if isinstance(number, float) and isnan(number)]
+        return [bits_of_float(one, element) for one in numbers if isinstance(one, float) and is_wanted(one)]
+
+    @cached_property
+    def outline(self) -> list[Hashable]:
+        """Its roundings in order: each one's name, type and flags, and then a float or a name for each operand."""
+        found: list[Hashable] = []
+        for op in self.kinds:
+            found.append((op.name, rounded_type(op), fast_math(op)))
+            for value in (behind(value, COPIES) for value in op.operands):
+                number = literal_of(value)
+                found.append(number if isinstance(number, float) else value.producer and value.producer.name)
+        return found
 
 
 def _links(op: Operation, kind: Kind) -> tuple[Kind, ...]:
@@ -143,8 +155,16 @@ class Allowance:
 
     @cached_property
     def _free(self) -> list[Operation]:
+        if self._changes_one_number():
+            return []
         deliberate = deliberate_roundings(self.before.ops)
         return [op for op in self.before.kinds if op not in deliberate and self._may_change(op)]
+
+    def _changes_one_number(self) -> bool:
+        """Two may have changed places, as when (x * 2) * 3 becomes (x * 3) * 2."""
+        old, new = self.before.outline, self.after.outline
+        changed = {pair for pair in zip(old, new, strict=False) if repr(pair[0]) != repr(pair[1])}
+        return len(old) == len(new) and len(changed) == 1 and all(isinstance(one, float) for one in changed.pop())
 
     def _may_change(self, op: Operation) -> bool:
         element = rounded_type(op)

@@ -5,18 +5,20 @@
 
 Kahan's sum works so, and so do two-sum, `x - extf(truncf(x))`, and `(x + 12582912.0) - 12582912.0`, which rounds to a
 whole number. Each sum is expanded into its terms; where a term cancels, the roundings that it went through are
-deliberate. A rewrite must keep them, unless their fast-math flags say otherwise.
+deliberate. So is that of an integer that becomes a float only to become an integer again. A rewrite must keep them,
+unless their fast-math flags say otherwise.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from layoutlab.ir.core import Operation, Value
-from layoutlab.ir.match import behind, is_a, literal_of
+from layoutlab.ir.match import behind, is_a, literal_of, made_by
 from layoutlab.semantics.execution.numbers import epsilon
 from layoutlab.semantics.execution.rounding import fast_math, rounding_kind
 
 COPIES = ("tt.splat", "tt.broadcast", "vector.splat", "vector.broadcast", "ttg.convert_layout")
+TO_FLOATS, TO_INTEGERS = ("arith.sitofp", "arith.uitofp"), ("arith.fptosi", "arith.fptoui")
 _CASTS = ("arith.extf", "arith.truncf", "arith.convertf", "tt.fp_to_fp")
 _SIGNS = {"arith.addf": (1, 1), "arith.subf": (1, -1), "arith.negf": (-1,), **dict.fromkeys(_CASTS, (1,))}
 _FUSED = ("math.fma", "vector.fma")
@@ -39,6 +41,8 @@ def deliberate_roundings(ops: Iterable[Operation]) -> set[Operation]:
     sums: dict[Value, Sum] = {}
     found: set[Operation] = set()
     for op in ops:
+        if is_a(op, *TO_INTEGERS) and (cast := made_by(behind(op.operands[0], (*COPIES, *_CASTS)), *TO_FLOATS)):
+            found.add(cast)
         if not is_a(op, *_SIGNS, *_FUSED):
             continue
         total: Sum = {}

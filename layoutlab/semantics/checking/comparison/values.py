@@ -5,6 +5,7 @@ leaves undefined may hold anything afterwards. One that its rounding errors move
 much, as long as the differences go both ways (bias.py). No type has a tolerance of its own.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -87,7 +88,7 @@ class Comparison:
             if not wrong.any() and choices == Choices() and (way := self._bias(pair, defined)):
                 wrong = defined & _unequal(pair.old, pair.new)
             if not wrong.any():
-                wrong, way = self._other_nans(pair), None
+                wrong, way = self._other_constants(pair), None
             if wrong.any():
                 one = int(np.argmax(wrong))
                 index = old.coordinates(int(indices[one]))
@@ -157,15 +158,21 @@ class Comparison:
         samples.append(Sample(old[kept], new[kept], disturbed))
         return bias(samples, epsilon(pair.element) / 5) if differs else None
 
-    def _other_nans(self, pair: _Pair) -> Array:
-        """Where each function gives one of its NaN constants, and not the same. Other NaNs may have any bits."""
+    def _other_constants(self, pair: _Pair) -> Array:
+        """Where each function gives one of its NaN constants, and not the same. Other NaNs may have any bits.
+
+        So too for 0 and -0, in functions that have no arithmetic to give a zero its sign.
+        """
         ours, theirs = bits_of(pair.old), bits_of(pair.new)
-        if not is_float(pair.element) or not (changed := (ours != theirs) & np.isnan(real(pair.old))).any():
+        if not is_float(pair.element) or not (changed := (ours != theirs) & ~_unequal(pair.old, pair.new)).any():
             return np.zeros(len(ours), bool)
-        constants = (
-            np.array(side.nan_bits(pair.element), ours.dtype)
-            for side in (self._allowance.before, self._allowance.after)
-        )
+        sides = self._allowance.before, self._allowance.after
+        has_arithmetic = any(op.has("float_arithmetic") or op in side.kinds for side in sides for op in side.ops)
+
+        def keeps_its_bits(number: float) -> bool:
+            return math.isnan(number) or not (number or has_arithmetic)
+
+        constants = (np.array(side.constant_bits(pair.element, keeps_its_bits), ours.dtype) for side in sides)
         changed &= np.isin(ours, next(constants)) & np.isin(theirs, next(constants))
         for variant in VARIANTS if changed.any() else ():
             changed &= bits_of(pair.under(Choices(variant))) == ours

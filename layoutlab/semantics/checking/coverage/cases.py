@@ -209,14 +209,14 @@ def _is_up_to_inputs(change: Change, op: Operation, compared: Sequence[Any]) -> 
     values = change.behind(value for value in compared if isinstance(value, Value))
     producers = (value.producer for value in values)
     has_inputs = change.positions(values) or any(one and (one.name in GRID or reads(one)) for one in producers)
-    return bool(has_inputs) and not _tests_for_nan(compared[0]) and not _only_guards(op)
+    return bool(has_inputs) and not tests_for_nan(compared[0]) and not _only_guards(op)
 
 
-def _tests_for_nan(value: Value) -> bool:
-    """Or for inf. Generated floats are finite."""
+def tests_for_nan(value: Value) -> bool:
+    """Or for inf. Most generated floats are finite."""
     op = behind(value, (*COPIES, "arith.xori")).producer
     if op and _joins_flags(op):
-        return any(map(_tests_for_nan, op.operands))
+        return any(map(tests_for_nan, op.operands))
     if not op or not is_a(op, "arith.cmpf"):
         return False
     constants = [number for number in map(constant_of, op.operands) if number is not None]

@@ -4,7 +4,8 @@
     large numbers        overflow a softmax that has lost its maximum, and take the other arm of a softplus
     tens                 magnify an error in an exponent, and still give finite powers
     tiny ones            show a dropped epsilon, or a subnormal number that is flushed
-    edges                lie at and beside the constants that floats are compared with, and halfway between integers
+    edges                lie at and beside the constants that floats are compared with, and halfway between integers;
+                         and where a cast that has changed rounds the other way, or leaves its range
 
 Most are made only where the rewrite may have changed what is done with floats. Large numbers go to all arguments in
 one launch and to some in others, since a kernel may give nothing but inf when all are large.
@@ -29,7 +30,9 @@ from layoutlab.ir.flow import reachable
 from layoutlab.ir.match import behind, is_a, literal_of
 from layoutlab.ir.types import Type
 from layoutlab.semantics.checking.comparison.allowance import live_operations
-from layoutlab.semantics.checking.comparison.residuals import COPIES
+from layoutlab.semantics.checking.comparison.residuals import COPIES, TO_FLOATS, TO_INTEGERS
+from layoutlab.semantics.checking.coverage.cases import tests_for_nan
+from layoutlab.semantics.checking.coverage.changes import Change
 from layoutlab.semantics.checking.inputs.boundary_values import has_only_scalars
 from layoutlab.semantics.checking.inputs.launches import Launch
 from layoutlab.semantics.execution.numbers import (
@@ -109,9 +112,8 @@ def with_other_floats(trial: Trial) -> Iterator[Launch]:
     free = [at for at, element in enumerate(types) if is_float(element) and at not in trial.launches.given]
     if not free or not useful:
         return
-    plans = _Plans(
-        live_operations(function), live_operations(trial.after.function), len(types), free, trial.options.seed
-    )
+    old, new = live_operations(function), live_operations(trial.after.function)
+    plans = _Plans(old, new, len(types), free, trial.options.seed, any(map(_turns_on_nan, trial.changes)))
     for number, (urgency, floats) in zip(range(_MOST), plans, strict=False):
         if urgency == "again" and (trial.steps - start > _CHEAP or trial.elements - elements > _ENOUGH_ELEMENTS):
             return
@@ -123,7 +125,13 @@ class _Plans:
     """The data for one launch after another. `free` are the positions of the arguments that get floats."""
 
     def __init__(
-        self, old: Sequence[Operation], new: Sequence[Operation], arguments: int, free: Sequence[int], seed: int
+        self,
+        old: Sequence[Operation],
+        new: Sequence[Operation],
+        arguments: int,
+        free: Sequence[int],
+        seed: int,
+        turns_on_nan: bool,
     ) -> None:
         ours, theirs = _float_work(old), _float_work(new)
         self._has_changed = _has_changed(ours, theirs)
@@ -132,24 +140,29 @@ class _Plans:
         self.affordable = _AFFORDABLE // 10 if is_only_rewired else _AFFORDABLE
         self._in_any_case = _telling_spreads(old)
         self._thresholds = _thresholds([*old, *new])
-        self._has_lost_a_way_with_nan = bool(_ways_with_nan(old) - _ways_with_nan(new))
+        self._needs_nan = turns_on_nan or bool(_ways_with_nan(old) - _ways_with_nan(new))
+        edges = _cast_edges(old), _cast_edges(new)
+        self._cast_edges = sorted(edges[0] | edges[1]) if edges[0] != edges[1] else []
+        self._reads_signs = any(op.name.endswith(("bitcast", "copysign")) for op in old)
         self._arguments, self._free = arguments, free
         self._seeds, self._random = count(seed * _MOST), Random(f"{seed} floats")
 
     def __iter__(self) -> Iterator[tuple[Urgency, Floats]]:
         yield from self._round()
-        while self._has_changed or self._thresholds:
+        while self._has_changed or self._thresholds or self._needs_nan:
             yield from (("again", floats) for _, floats in self._round())
 
     def _round(self) -> Iterator[tuple[Urgency, Floats]]:
         if self._has_changed:
             yield from (("needed" if one in self._needed else "wanted", self._to_all(one)) for one in _NEEDED)
-        if self._has_lost_a_way_with_nan:
+        if self._needs_nan:
             yield "needed", self._to_all("special", (math.nan, math.inf, 0.0))
             yield from (("wanted", self._to_all("special", (number,))) for number in (math.nan, math.inf))
         if self._thresholds:  # the same operations may be given other values, on an arm that small numbers don't take
             yield "needed", self._to_all("edges", self._thresholds)
+        yield from (("wanted", self._to_all("edges", (number,))) for number in self._cast_edges)
         if self._has_changed:
+            yield from (("wanted", self._to_all("edges", (0.0, -0.0))) for _ in range(3 * self._reads_signs))
             yield from (("wanted", floats) for spread in _TO_SOME for floats in self._to_halves(spread))
             yield from (("wanted", self._to_all(spread)) for spread in _FURTHER)
             yield "wanted", self._to_all("edges", _EDGES)
@@ -166,6 +179,24 @@ class _Plans:
         for half in (shuffled[::2], shuffled[1::2]) if len(shuffled) > 1 else ():
             spreads = tuple(spread if at in half else _MODERATE for at in range(self._arguments))
             yield Floats(next(self._seeds), spreads)
+
+
+def _turns_on_nan(change: Change) -> bool:
+    """Whether a small rewrite has edited a test for NaN or inf, or something that such a test decides."""
+    edited = change.edited if change.is_small else ()
+    values = (value for op in edited for user in (op, *_users(op)) for value in (*user.operands, *user.results))
+    return any(str(value.type.element) == "i1" and tests_for_nan(value) for value in values)
+
+
+def _users(op: Operation) -> list[Operation]:
+    return [user for value in op.results for user in value.users]
+
+
+def _cast_edges(ops: Sequence[Operation]) -> set[float]:
+    """The midpoint above 1 of each type that floats are narrowed to, and the end of each range of integers."""
+    edges = {1 + epsilon(op.result.type.element) / 2 for op in ops if is_a(op, "arith.truncf", "tt.fp_to_fp")}
+    casts = (op for op in ops if is_a(op, *TO_INTEGERS))
+    return edges | {2.0 ** (width(op.result.type.element) - op.name.endswith("si")) for op in casts}
 
 
 def _telling_spreads(ops: Sequence[Operation]) -> list[Spread]:
@@ -185,22 +216,29 @@ def _laid_over(like: Launch, floats: Floats, function: Operation, free: Sequence
 
 @dataclass(frozen=True)
 class LongIntegers:
-    """An overlay: odd integers of about `bits` bits, where their type holds that many."""
+    """An overlay: integers of `bits` bits, where their type holds that many. They are odd, or else `are_close`."""
 
     seed: int
     bits: int
+    are_close: bool = False
 
     def __call__(self, position: int, indices: Array, element: Type, usual: Array) -> Array:
         if is_float(element) or width(element) <= self.bits:
             return usual
-        return converted(1 << self.bits - 1 | scrambled(indices, self.seed + position) % (1 << self.bits) | 1, element)
+        random = scrambled(indices, self.seed + position)
+        return converted(
+            1 << self.bits - 1 | (random % 4 if self.are_close else random % (1 << self.bits) | 1), element
+        )
 
 
 def with_long_integers(trial: Trial) -> Iterator[Launch]:
-    """A source of launches, for integers that now pass through a float type: they get one bit more than it has."""
+    """A source of launches, for integers that pass through a float type on one side: they get one bit more than it has.
+
+    Only neighbours, which become one float, show that in a comparison.
+    """
     function, launches = trial.before.function, trial.launches
     old, new = (_fractions_for_integers(reachable(side.function)) for side in (trial.before, trial.after))
-    for bits in sorted(new - old) if trial.useful else ():
+    for bits in sorted((new - old) + (old - new)) if trial.useful else ():
         overlay = LongIntegers(trial.options.seed, bits + 2)
         yield trial.useful[0].with_overlay(overlay)
         for at, arg in enumerate(function.body.args):
@@ -208,11 +246,23 @@ def with_long_integers(trial: Trial) -> Iterator[Launch]:
             is_free = is_number(arg.type) and not bounds_a_loop and at not in launches.given
             if is_free and (number := overlay(at, np.int64(0), arg.type, None)) is not None:
                 yield trial.useful[0].with_scalars({at: launches.as_promised(at, int(number))})
+        yield from trial.while_cheap(_with_neighbours(trial, bits + 2), least=1)
+
+
+def _with_neighbours(trial: Trial, bits: int) -> Iterator[Launch]:
+    launches, like = trial.launches, trial.useful[0]
+    scalars = enumerate(launches.types if has_only_scalars(trial.before.function) else ())
+    free = {at: type_ for at, type_ in scalars if at not in launches.given and not launches.sizes(at, "trips")}
+    for number in range(1 if trial.elements > _ENOUGH_ELEMENTS else 24):
+        overlay = LongIntegers(trial.options.seed + 64 * number, bits, are_close=True)
+        numbers = {at: overlay(at, np.int64(0), type_, None) for at, type_ in free.items()}
+        chosen = {at: launches.as_promised(at, int(one)) for at, one in numbers.items() if one is not None}
+        yield like.with_scalars(chosen).with_overlay(overlay)
 
 
 def _fractions_for_integers(ops: Sequence[Operation]) -> Counter[int]:
     """For each conversion of an integer to a float, the bits of that float's fraction."""
-    casts = (op for op in ops if is_a(op, "arith.sitofp", "arith.uitofp"))
+    casts = (op for op in ops if is_a(op, *TO_FLOATS))
     return Counter(round(-math.log2(epsilon(op.result.type.element))) for op in casts)
 
 
@@ -268,7 +318,7 @@ def _thresholds(ops: Iterable[Operation]) -> tuple[float, ...]:
 
 
 def _ways_with_nan(ops: Sequence[Operation]) -> Counter[Hashable]:
-    """The operations that say what they do with NaN and inf. Only if one is lost do inputs hold those."""
+    """The operations that say what they do with NaN and inf. If one is lost, inputs hold those."""
     return Counter(
         (op.name, str(op.attrs.get("predicate")), str(op.attrs.get("propagateNan"))) for op in ops if _chooses(op)
     )
