@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,8 @@ Status = Literal["proved", "tested", "differs", "unknown"]
 WEAKEST_FIRST: tuple[Status, ...] = ("differs", "unknown", "tested", "proved")
 _COLOURS = {"proved": "#0b6e4f", "tested": "#1f5fa8", "differs": "#b3261e", "unknown": "#7a5c00"}
 _SCOPE = {"proved": "proved", "ran": "only run", "unreached": "not reached"}
-_FEW = 3
+_WIDTH = 90
+_KEY = re.compile(r"(step \d+: |@\S+: )*")
 
 
 def shown(value: Any) -> str:
@@ -106,8 +108,15 @@ class Verdict:
 
 
 def _first_few(parts: Sequence[str]) -> str:
-    shown = parts if len(parts) <= _FEW + 1 else [*parts[:_FEW], f"and {len(parts) - _FEW} more"]
-    return "; ".join(shown)
+    """As many as fit in a line, with a step or a function named only where it changes."""
+    line, last = "", ""
+    for at, part in enumerate(parts):
+        key = found[0] if (found := _KEY.match(part)) else ""
+        phrase, last = part.removeprefix(key) if key == last else part, key
+        if line and len(line) + len(phrase) > _WIDTH:
+            return f"{line}; and {len(parts) - at} more"
+        line += "; " * bool(line) + phrase
+    return line
 
 
 def with_scope_of(verdict: Verdict, parts: Mapping[str, Verdict]) -> Verdict:

@@ -61,6 +61,7 @@ def read_grid(grid: Any, most: int = MAX_PROGRAMS) -> tuple[int, ...]:
 
 def read_programs(programs: Any, grid: Sequence[int]) -> list[tuple[int, int, int]]:
     """Each is one to three indices, as a grid is one to three sizes."""
+    programs = programs.tolist() if isinstance(programs, np.ndarray) else programs
     if not isinstance(programs, list | tuple | range):
         raise Error(f"programs is a list of program ids, not {programs!r:.60}")
     found = []
