@@ -44,16 +44,22 @@ def test_a_change_of_layouts_is_proved_step_by_step():
 @pytest.mark.parametrize(
     "body",
     [
-        "%r = fork.magic %a : $T",
         "%r = tt.cat %a, %a : $T -> $W",
         "%r = tt.reshape %a allow_reorder : $T -> $T",
         '%r = tt.elementwise_inline_asm "" {constraints = "", packed_element = 2 : i32, pure = true} %a : $T -> $T',
     ],
 )
-def test_erasure_proves_nothing_where_layouts_matter(body):
+def test_an_order_that_is_left_open_may_follow_other_layouts_and_is_named(body):
     body += '\ntt.print "r" : %r : ' + body[-2:]
     assert status(laid_out(body, 1), laid_out(body, 1)) == "proved"
-    assert status(laid_out(body, 1), laid_out(body, 2)) in ("tested", "unknown")
+    verdict = ll.check(laid_out(body, 1), laid_out(body, 2))
+    assert (verdict.status, verdict.unreached) == ("tested", (f"the order of elements in {body.split()[2]} (line 2)",))
+
+
+def test_an_unknown_operation_must_keep_its_layouts():
+    body = '%r = fork.magic %a : $T\ntt.print "r" : %r : $T'
+    assert status(laid_out(body, 1), laid_out(body, 1)) == "proved"
+    assert status(laid_out(body, 1), laid_out(body, 2)) == "unknown"
 
 
 def test_a_module_that_does_not_verify_is_not_proved():

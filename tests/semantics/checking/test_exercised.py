@@ -292,3 +292,61 @@ def test_memrefs_overlap_at_a_distance():
 def test_a_program_outside_the_grid_is_refused(programs):
     with pytest.raises(ll.Error, match="program"):
         ll.execute(function("", ""), grid=4, programs=programs)
+
+
+def counting(body, bound="%n", first=""):
+    """A loop that carries %s from 0, and passes on %t."""
+    constants = "".join(f"%c{n} = arith.constant {n} : i32\n" for n in (0, 1, 65535, 70000, 70001))
+    loop = f"%r = scf.for %i = %c0 to {bound} step %c1 iter_args(%s = %c0) -> (i32) : i32"
+    return function("%n: i32, %m: i32", f"{constants}{first}\n{loop} {{\n{body}\nscf.yield %t : i32\n}}", "i32")
+
+
+def test_a_flattened_nest_meets_two_negative_bounds():
+    inner = "%t = scf.for %j = %c0 to %m step %c1 iter_args(%u = %s) -> (i32) : i32 {\n"
+    nest = counting(inner + "%v = arith.addi %u, %c1 : i32\nscf.yield %v : i32\n}")
+    flat = counting("%t = arith.addi %s, %c1 : i32", "%both", "%both = arith.muli %n, %m : i32")
+    example = counterexample(nest, flat)
+    assert max(example.args.values()) < 0
+
+
+def test_a_sum_of_counters_outgrows_16_bits():
+    narrow = "%a = arith.addi %s, %i : i32\n%t = arith.andi %a, %c65535 : i32"
+    counterexample(counting("%t = arith.addi %s, %i : i32"), counting(narrow))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        "%t = arith.remui %a, %c70000 : i32",
+        "%b = arith.cmpi slt, %a, %c70000 : i32\n%t = arith.select %b, %a, %c0 : i32",
+    ],
+)
+def test_a_limit_that_no_loop_was_long_enough_to_reach_is_not_tested(wrap):
+    body = "%a = arith.addi %s, %c1 : i32\n" + wrap
+    assert ll.check(counting(body), counting(body.replace("70000", "70001"))).status == "unknown"
+
+
+def test_a_scalar_takes_its_greatest_value(guesses_only):
+    body = "%one = arith.constant 1 : i32\n%b = arith.addi %x, %one : i32\n%r = arith.cmpi sgt, %b, %y : i32"
+    before, after = (function("%x: i32, %y: i32", text, "i1") for text in (body, body.replace("sgt, %b", "sge, %x")))
+    assert counterexample(before, after).args["x"] == 2**31 - 1
+
+
+def test_loaded_indices_may_be_asserted_to_be_0_or_1():
+    body = """%two = arith.constant dense<2> : $T
+    %fits = arith.cmpi ult, %a, %two : $T
+    tt.assert %fits, "a row of the table" : tensor<64xi1>
+    %r = arith.OP %a, %b : $T"""
+    counterexample(*(integers(body.replace("OP", name), "i32") for name in ("addi", "subi")))
+
+
+def test_solved_inputs_get_small_floats_where_the_usual_ones_overflow():
+    body = """%k = arith.constant 77777 : i32
+    %both = arith.xori %n, %m : i32
+    %rare = arith.cmpi eq, %both, %k : i32
+    %a = arith.select %rare, %x, %y : $V
+    %b = arith.mulf %a, %a : $V
+    %c = arith.mulf %b, %b : $V
+    %r = arith.mulf %c, %c : $V""".replace("$V", halves := "vector<64xf16>")
+    before = function(f"%x: {halves}, %y: {halves}, %n: i32, %m: i32", body, halves)
+    counterexample(before, edited(before, "77777", "77778"))

@@ -31,6 +31,7 @@ from layoutlab.semantics.execution.tensors import grid_axis
 
 LATE = 8
 """The first program that is late on its axis. Random grids are smaller."""
+_LARGEST_RING = 64
 _UNBOUNDED = {"arith.addi": np.add, "arith.subi": np.subtract, "arith.muli": np.multiply, "arith.shli": np.left_shift}
 _TRIPS = {"no trips": range(1), "one trip": range(1, 2), "several trips": range(2, 1 << 62)}
 
@@ -209,7 +210,14 @@ def _is_up_to_inputs(change: Change, op: Operation, compared: Sequence[Any]) -> 
     values = change.behind(value for value in compared if isinstance(value, Value))
     producers = (value.producer for value in values)
     has_inputs = change.positions(values) or any(one and (one.name in GRID or reads(one)) for one in producers)
+    has_inputs = has_inputs or _has_far_limit(op)
     return bool(has_inputs) and not tests_for_nan(compared[0]) and not _only_guards(op)
+
+
+def _has_far_limit(op: Operation) -> bool:
+    """Whether it compares with or divides by a number so large that a counter needs a long loop to get there."""
+    limits = map(constant_of, op.operands) if op.name in (*COMPARISONS, *DIVISIONS) else ()
+    return any(isinstance(limit, int) and abs(limit) > _LARGEST_RING for limit in limits)
 
 
 def tests_for_nan(value: Value) -> bool:
@@ -244,9 +252,15 @@ def _far_cases(change: Change, op: Operation, variable: set[Value], is_edited: b
     if is_a(op, "tt.get_program_id"):
         yield LateProgram(change, op, f"a late program on axis {'xyz'[grid_axis(op)]}", False)
     elif op.name in DIVISIONS and op.signature and op.result in variable:
-        yield Arm(change, op, "a dividend of {} that reaches the divisor", False, "uge", *op.operands)
+        is_needed = is_edited and not change.is_first and _has_far_limit(op) and _is_new_divisor(change, op)
+        yield Arm(change, op, "a dividend of {} that reaches the divisor", is_needed, "uge", *op.operands)
     elif is_edited and is_a(op, "arith.cmpi") and op.result in variable:
         yield Arm(change, op, "equal operands of {}", False, "eq", *op.operands)
+
+
+def _is_new_divisor(change: Change, division: Operation) -> bool:
+    theirs = (op.operands[1] for op in change.other.ops if is_a(op, *DIVISIONS))
+    return constant_of(division.operands[1]) not in map(constant_of, theirs)
 
 
 def _variable_values(change: Change) -> set[Value]:

@@ -5,8 +5,9 @@ They guess from `argument_roles.py` which scalars to move. That is cheap and mos
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial
 
 _PROGRAMS = (37, 150, 1100)
-_LONG, _LONGEST = (19, 70), 1 << 12
-"""Trips: more than any ring has buffers, and as many as a boundary may ask for."""
+_LONG, _VERY_LONG, _LONGEST = (19, 70), 400, 1 << 12
+"""Trips: more than any ring has buffers, enough for the counters' sum to pass 2**16, and the most for a boundary."""
 
 
 def at_boundaries(trial: Trial) -> Iterator[Launch]:
@@ -107,6 +108,20 @@ def trip_counts(trial: Trial) -> Iterator[Launch]:
         unbounded = [(-1, 1)] * (not bounds and any(DYNAMIC in type_.shape for type_ in launches.types))
         tries = (_with_bound(trial, at, count, step) for count in counts for at, step in [*bounds.items(), *unbounded])
         yield from trial.while_cheap(tries, least=2 * len(bounds))
+        yield from trial.while_cheap(_last_counts(trial, bounds), least=1) if trial.changes[1].is_small else ()
+
+
+def _last_counts(trial: Trial, bounds: Mapping[int, int]) -> Iterator[Launch]:
+    """Two negative bounds have a positive product. And a sum may need many trips to outgrow what an edit holds."""
+    launches, edited = trial.launches, trial.changes[1].edited
+    scalars = {at: step for at, step in bounds.items() if isinstance(launches.types[at], Scalar)}
+    if any(map(is_loop, edited)):
+        for pair in combinations(scalars, 2):
+            yield trial.like(0).with_scalars({at: launches.as_promised(at, -2 * scalars[at]) for at in pair})
+    if boundary_values.has_only_scalars(trial.before.function) and any(
+        is_loop(outer) for op in edited for outer in op.ancestors
+    ):
+        yield from (_with_bound(trial, at, _VERY_LONG, step) for at, step in scalars.items())
 
 
 def _with_bound(trial: Trial, position: int, trips: int, step: int) -> Launch:

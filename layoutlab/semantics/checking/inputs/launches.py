@@ -42,6 +42,9 @@ _DATA = ((0, 7, 1), (-4, 4, 1), (1, 13, 4), (-5, 5, 8), (-1, 2, 1), (-40, 40, 8)
 A softmax of large values hides all but its greatest term, so one of the first runs has values below 1.
 """
 
+SMALLEST_DATA = 3
+"""The number of that run, whose floats are the least likely to overflow."""
+
 _MANY_TILES = 20
 """Its square is more tiles than a GPU has SMs, so that each program of a persistent kernel gets several."""
 

@@ -6,14 +6,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from layoutlab.ir.types import Type
 from layoutlab.semantics.checking.coverage.cases import Case, Entry
 from layoutlab.semantics.checking.inputs.launches import TYPICAL_RUNS, Launch
+from layoutlab.semantics.checking.inputs.stated_limits import ASSERTIONS
+from layoutlab.semantics.execution.numbers import Array, converted, is_float, signed
 
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.testing import Trial
 
 _MOST_BLOCKS, _MOST_NEEDED, _MOST_OTHERS = 64, 24, 8
 """How many questions may have been asked when a case of that kind is."""
+
+
+def _zeros_and_ones(position: int, indices: Array, element: Type, usual: Array) -> Array:
+    """An overlay for integers that are asserted to index a table, which may have only two rows."""
+    return usual if is_float(element) else converted(signed(usual) & 1, element)
 
 
 def to_start_from(trial: Trial) -> Iterator[Launch]:
@@ -25,6 +33,9 @@ def to_start_from(trial: Trial) -> Iterator[Launch]:
         for like in map(trial.launches.make, range(TYPICAL_RUNS)):
             found = Reacher(first, like, trial.options.grid is not None).launch(None)
             yield from [replace(found, programs=())] if isinstance(found, Launch) else ()
+    if not trial.useful and any(op.name in ASSERTIONS for op in first.ops):
+        for like in map(trial.launches.make, range(2 * TYPICAL_RUNS)):
+            yield like.with_overlay(_zeros_and_ones)
     if not trial.useful:
         yield from solved_cases(trial)
         yield from (replace(trial.useful[0], number=number) for number in range(1, TYPICAL_RUNS) if trial.useful)

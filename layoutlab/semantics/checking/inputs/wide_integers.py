@@ -92,7 +92,17 @@ def _integer_arguments(trial: Trial) -> tuple[list[int], list[int]]:
 def wide_integers(trial: Trial) -> Iterator[Launch]:
     data, sizes = _integer_arguments(trial) if trial.useful else ([], [])
     yield from trial.while_cheap(_wide_data(trial, data))
+    yield from trial.while_cheap(_extremes(trial, data), least=0)
     yield from trial.while_cheap(_far_sizes(trial, sizes))
+
+
+def _extremes(trial: Trial, positions: Sequence[int]) -> Iterator[Launch]:
+    """A scalar gets too few numbers to be left to chance: the greatest and the least, alone and all together."""
+    launches = trial.launches
+    ends = {at: 1 << width(launches.types[at]) - 1 for at in positions if isinstance(launches.types[at], Scalar)}
+    for chosen in dict.fromkeys([*((at,) for at in ends), tuple(ends)]) if ends else ():
+        for less in (1, 0):
+            yield trial.like(0).with_scalars({at: launches.as_promised(at, ends[at] - less) for at in chosen})
 
 
 def _wide_data(trial: Trial, positions: Sequence[int]) -> Iterator[Launch]:

@@ -13,8 +13,9 @@ from layoutlab.ir.attributes import Symbol
 from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.flow import is_loop
 from layoutlab.ir.match import is_a, owner_of
+from layoutlab.semantics.checking.comparison.values import Inconclusive
 from layoutlab.semantics.checking.coverage.addressing import widens_by_design
-from layoutlab.semantics.checking.inputs.launches import Launch
+from layoutlab.semantics.checking.inputs.launches import SMALLEST_DATA, Launch
 from layoutlab.semantics.checking.symbolic.accesses import ADDRESSED, MEMREF_LOADS
 from layoutlab.semantics.checking.symbolic.alignment import Alignment, Change
 from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT, is_arithmetic
@@ -141,15 +142,20 @@ class Questions:
 
     def _runs(self, trial: Trial, launch: Launch, op: Operation, is_exact: bool) -> Iterator[Launch]:
         start, is_real = trial.steps, is_exact and self._alignment.is_complete
+        launch = replace(launch, is_guess=widens_by_design(*trial.changes))
         for shift in _OTHER_DATA:
-            yield replace(launch, number=launch.number + shift, is_guess=widens_by_design(*trial.changes))
+            yield replace(launch, number=launch.number + shift)
             if trial.obstacle or trial.steps - start > 5_000:
                 break
+        if isinstance(trial.obstacle, Inconclusive):
+            yield replace(launch, number=SMALLEST_DATA)
         found = f"the solver found inputs on which {_named(op)} gets other operands"
         if isinstance(trial.obstacle, Unsupported | StepLimit):
             cause = f"{found}, and they can't be run: {sentence(trial.obstacle)}"
             self._remark = self._remark or cause
             self._doubt = self._doubt or (cause if is_real else None)
+        elif is_real and isinstance(trial.obstacle, Inconclusive):
+            self._doubt = self._doubt or f"{found}, and there {trial.obstacle}"
         elif is_real and not trial.obstacle:
             self._remark = self._remark or f"{found}, but no run on them showed a difference"
 
