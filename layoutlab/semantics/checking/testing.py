@@ -10,9 +10,11 @@ from functools import cached_property
 from layoutlab.errors import Unsupported
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.coverage.scope import Scope
-from layoutlab.semantics.checking.inputs.far_launches import at_boundaries, late_programs, trip_counts
+from layoutlab.semantics.checking.inputs.collisions import colliding
+from layoutlab.semantics.checking.inputs.far_launches import at_boundaries, late_programs, oblong, trip_counts
 from layoutlab.semantics.checking.inputs.float_data import with_long_integers, with_other_floats
 from layoutlab.semantics.checking.inputs.launches import Launch, Launches
+from layoutlab.semantics.checking.inputs.one_sided_data import one_sided
 from layoutlab.semantics.checking.inputs.overlaps import overlapping
 from layoutlab.semantics.checking.inputs.solved_cases import solved_cases, to_start_from
 from layoutlab.semantics.checking.inputs.stated_limits import at_stated_limits
@@ -178,6 +180,9 @@ SOURCES: list[Source] = [
     at_stated_limits,
     with_other_floats,
     with_long_integers,
+    one_sided,
+    oblong,
+    colliding,
     solved_cases,
     overlapping,
     _more_at_random,

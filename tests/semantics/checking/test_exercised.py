@@ -350,3 +350,66 @@ def test_solved_inputs_get_small_floats_where_the_usual_ones_overflow():
     %r = arith.mulf %c, %c : $V""".replace("$V", halves := "vector<64xf16>")
     before = function(f"%x: {halves}, %y: {halves}, %n: i32, %m: i32", body, halves)
     counterexample(before, edited(before, "77777", "77778"))
+
+
+@pytest.mark.parametrize(
+    ("element", "kind", "identity", "wrong"),
+    [
+        ("f32", "maxnumf", "0xFF800000", "0.0"),
+        ("f32", "minnumf", "0x7F800000", "65504.0"),
+        ("i32", "maxsi", "-2147483648", "0"),
+        ("i32", "and", "-1", "1"),
+        ("i32", "or", "0", "1"),
+        ("i32", "mul", "1", "0"),
+    ],
+)
+def test_a_long_reduction_starts_from_its_identity(element, kind, identity, wrong):
+    def reduction(start):
+        body = f"%z = arith.constant {start} : E\n%r = vector.reduction <{kind}>, %x, %z : vector<256xE> into E"
+        return function(
+            f"%x: vector<256x{element}>", body.replace("xE", f"x{element}").replace(" E", f" {element}"), element
+        )
+
+    counterexample(reduction(identity), reduction(wrong))
+
+
+def test_a_reduction_keeps_its_way_with_nan():
+    body = "%r = vector.reduction <maxnumf>, %x : vector<8xf32> into f32"
+    before = function("%x: vector<8xf32>", body, "f32")
+    assert ll.check(before, edited(before, "maxnumf", "maximumf")).status == "differs"
+
+
+def test_the_dimensions_of_a_memref_differ():
+    before = function(
+        "%m: memref<?x?xf32>", "%c = arith.constant 0 : index\n%r = memref.dim %m, %c : memref<?x?xf32>", "index"
+    )
+    counterexample(before, edited(before, "constant 0", "constant 1"))
+
+
+FAR = """%k = arith.constant dense<5000> : $I
+%far = tt.addptr %px, %k : $P, $I
+%steps = tt.splat %step : i32 -> $I
+%other = tt.addptr %px, %steps : $P, $I
+%nines = arith.constant dense<9.0> : $F
+"""
+WRITE, READ = "tt.store %far, %nines : $P\n", "%r = tt.load %other : $P\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (WRITE + READ, READ + WRITE),
+        (
+            READ.replace("%r", "%u") + WRITE + READ.replace("%r", "%v") + "%r = arith.addf %u, %v : $F",
+            READ.replace("%r", "%u") + WRITE + "%r = arith.addf %u, %u : $F",
+        ),
+    ],
+)
+def test_a_load_may_not_cross_a_store_that_it_can_meet(before, after):
+    example = counterexample(*(kernel(FAR + body + STORE, "%step: i32") for body in (before, after)))
+    assert abs(example.args["step"] - 5000) < 16 * example.grid[0]
+
+
+def test_a_load_may_cross_a_store_that_it_cannot_meet():
+    bodies = (WRITE + READ, READ + WRITE)
+    assert ll.check(*(kernel(FAR + body.replace("%other", "%px") + STORE, "%step: i32") for body in bodies)).agrees

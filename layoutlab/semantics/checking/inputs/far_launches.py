@@ -35,6 +35,13 @@ def at_boundaries(trial: Trial) -> Iterator[Launch]:
     return trial.while_cheap(trial.launches.at_boundaries(number, trial.like(number % 4), numbers) for number in runs)
 
 
+def oblong(trial: Trial) -> Iterator[Launch]:
+    """Other launches give all the `?` dimensions of an argument one size, so that one may pass for another."""
+    launches = trial.launches
+    if any(type_.shape.count(DYNAMIC) > 1 for at, type_ in enumerate(launches.types) if at not in launches.given):
+        yield from (replace(like, skew=skew) for like in trial.useful[:1] for skew in (3, -3))
+
+
 # Programs
 
 

@@ -29,6 +29,7 @@ from layoutlab.ir.dialects import SELECTS
 from layoutlab.ir.flow import reachable
 from layoutlab.ir.match import behind, is_a, literal_of
 from layoutlab.ir.types import Type
+from layoutlab.ir.vectors import combining_kind
 from layoutlab.semantics.checking.comparison.allowance import live_operations
 from layoutlab.semantics.checking.comparison.residuals import COPIES, TO_FLOATS, TO_INTEGERS
 from layoutlab.semantics.checking.coverage.cases import tests_for_nan
@@ -319,6 +320,6 @@ def _thresholds(ops: Iterable[Operation]) -> tuple[float, ...]:
 
 def _ways_with_nan(ops: Sequence[Operation]) -> Counter[Hashable]:
     """The operations that say what they do with NaN and inf. If one is lost, inputs hold those."""
-    return Counter(
-        (op.name, str(op.attrs.get("predicate")), str(op.attrs.get("propagateNan"))) for op in ops if _chooses(op)
-    )
+    ways = [(op.name, str(op.attrs.get("predicate")), str(op.attrs.get("propagateNan"))) for op in ops if _chooses(op)]
+    kinds = (f"arith.{combining_kind(op)}" for op in ops if op.name.startswith("vector.") and "kind" in op.attrs)
+    return Counter([*ways, *((name, "None", "None") for name in kinds if _CHOOSING.search(name))])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from random import Random
 from typing import Any, NamedTuple, Protocol
 
@@ -89,6 +90,7 @@ class Launch:
     `roles` are those of `data_roles`, or "sizes": a few times the number in `scalars`.
     `overlays` are laid over the generated data, in order. With `programs`, only those of the grid are run.
     One that `is_guess` is given up if it runs for long, or if the first function's addresses overflow.
+    With a `skew`, each `?` dimension is that much longer than the one before it; if negative, than the one after it.
     """
 
     number: int
@@ -102,6 +104,7 @@ class Launch:
     programs: tuple[tuple[int, int, int], ...] = ()
     overlap: Overlap | None = None
     is_guess: bool = False
+    skew: int = 0
 
     @property
     def count(self) -> int:
@@ -156,7 +159,9 @@ class Launch:
         return converted(48 + scrambled(addresses, self.number) % 16, element)
 
     def shape(self, position: int, type_: Type) -> tuple[int, ...]:
-        return tuple(int(self.scalars[position]) if size == DYNAMIC else size for size in type_.shape)
+        first = int(self.scalars[position]) - min(self.skew, 0) * (type_.shape.count(DYNAMIC) - 1)
+        sizes = count(first, self.skew)
+        return tuple(next(sizes) if size == DYNAMIC else size for size in type_.shape)
 
     def arguments(self, function: Operation) -> list[Any]:
         """A fresh copy of each argument's value; None for generated memory."""

@@ -89,6 +89,12 @@ def _integer_arguments(trial: Trial) -> tuple[list[int], list[int]]:
     return sorted(free - sizes), sorted(free & sizes)
 
 
+def steering_arguments(trial: Trial) -> set[int]:
+    """Those whose integers are more than data: they make addresses, masks or bounds, or have a role."""
+    steering = (at for change in trial.changes for at in _arguments(change, addressing(change) | bounding(change)))
+    return {*steering, *dict(trial.useful[0].roles)}
+
+
 def wide_integers(trial: Trial) -> Iterator[Launch]:
     data, sizes = _integer_arguments(trial) if trial.useful else ([], [])
     yield from trial.while_cheap(_wide_data(trial, data))
