@@ -71,7 +71,7 @@ def test_a_choice_between_equals_has_no_arms_to_reach(name):
     assert ll.check(before, after).agrees
 
 
-MINUS_INF = "0xFF800000"
+MINUS_INF, NIBBLES = "0xFF800000", "tensor<16xi4>"
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,13 @@ def test_an_exponential_is_rounded_even_where_a_double_takes_it_for_1():
 
 
 def test_a_remainder_may_be_spelt_either_way_though_its_divisor_may_be_0():
-    stored = "\n%f = arith.sitofp %r : $I to $F\ntt.store %po, %f : $P"
-    spelt_out = kernel(
-        "%q = arith.divsi %i, %ns : $I\n%p = arith.muli %q, %ns : $I\n%r = arith.subi %i, %p : $I" + stored
+    spelt_out, remainder = (
+        function(f"%x: {NIBBLES}, %y: {NIBBLES}", body.replace("$V", NIBBLES), NIBBLES)
+        for body in (
+            "%q = arith.divsi %x, %y : $V\n%p = arith.muli %q, %y : $V\n%r = arith.subi %x, %p : $V",
+            "%r = arith.remsi %x, %y : $V",
+        )
     )
-    remainder = kernel("%r = arith.remsi %i, %ns : $I" + stored)
     assert ll.check(spelt_out, remainder).agrees and ll.check(remainder, spelt_out).agrees
     assert ll.check(spelt_out, edited(remainder, "remsi", "remui")).status == "differs"
 
@@ -106,3 +108,10 @@ def test_a_remainder_may_be_spelt_either_way_though_its_divisor_may_be_0():
 def test_a_note_may_be_dropped_but_not_invented():
     noted, plain = (function("%x: f32", f"%r = math.exp %x {note} : f32", "f32") for note in ('{note = "hot"}', ""))
     assert (ll.check(noted, plain).status, ll.check(plain, noted).status) == ("tested", "unknown")
+
+
+@pytest.mark.parametrize(("cast", "flag", "agrees"), [("si", "nsw", True), ("ui", "nuw", True), ("ui", "nsw", False)])
+def test_a_product_of_widened_numbers_may_gain_the_flag_that_it_keeps(cast, flag, agrees):
+    body = f"%a = arith.ext{cast} %x : i32 to i64\n%b = arith.ext{cast} %y : i32 to i64\n%r = arith.muli %a, %b"
+    pair = (function("%x: i32, %y: i32", f"{body} {flags} : i64", "i64") for flags in ("", f"overflow<{flag}>"))
+    assert ll.check(*pair).agrees == agrees

@@ -1,6 +1,8 @@
 """How a verdict reads."""
 
+import layoutlab as ll
 from layoutlab.semantics.checking import Verdict
+from tests.semantics.snippets import kernel
 
 
 def test_a_step_is_named_once_and_a_long_list_is_cut():
@@ -15,3 +17,9 @@ def test_a_step_is_named_once_and_a_long_list_is_cut():
 def test_names_are_escaped_in_a_notebook():
     html = Verdict("unknown", "<b>reason</b>", proved=("@<i>: one",), unreached=("<u>",))._repr_html_()
     assert "&lt;b&gt;reason" in html and not any(tag in html for tag in ("<b>", "<i>", "<u>"))
+
+
+def test_a_yield_that_the_text_leaves_out_is_not_named():
+    store = "tt.store %po, %zeros, %mask : $P"
+    verdict = ll.check(kernel(store), kernel(f"%g = arith.cmpi slt, %start, %n : i32\nscf.if %g {{\n{store}\n}}"))
+    assert [phrase.split()[0] for phrase in verdict.ran] == ["arith.cmpi", "scf.if"]

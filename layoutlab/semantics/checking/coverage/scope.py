@@ -38,7 +38,8 @@ class Scope:
     def verdict(self, status: Status, reason: str) -> Verdict:
         change, coverage = self._change, self._coverage
         idle = {probe.op for probe in self._idle if not probe.arm}
-        ran = (op for op in change.edited if op.block in coverage.entered and op not in idle)
+        written = (op for op in change.edited if op.operands or not op.is_terminator)
+        ran = (op for op in written if op.block in coverage.entered and op not in idle)
         effects = (f"an effect of {probe.arm or change.name(probe.op)} on the outputs" for probe in self._idle)
         ruled_out = [case for case in coverage.impossible if case.is_needed]
         impossible, missed = (ruled_out, []) if self._is_general else ([], ruled_out)

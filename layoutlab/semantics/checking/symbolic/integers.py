@@ -131,7 +131,11 @@ def _overflows(name: str, operands: Sequence[Bits], result: Bits, is_signed: boo
     if name == "shli":
         return _FUNCTIONS["shrsi" if is_signed else "shrui"](result, operands[1]) != a
     size = 2 * a.size() if name == "muli" else a.size() + 1
-    return _FUNCTIONS[name](*(resized(bits, size, is_signed) for bits in operands)) != resized(result, size, is_signed)
+    wraps = _FUNCTIONS[name](*(resized(bits, size, is_signed) for bits in operands)) != resized(result, size, is_signed)
+    if name != "muli" or a.size() == 1:
+        return wraps
+    is_long = [resized(resized(bits, a.size() // 2), a.size(), is_signed) != bits for bits in operands]
+    return z3.And(z3.Or(is_long), wraps)  # the solver is slow to see that a product of two halves fits
 
 
 def broken_flags(op: Operation, operands: Sequence[Bits], result: Bits) -> Iterator[Formula]:
