@@ -23,6 +23,7 @@ from layoutlab.ir.enums import enum_word
 from layoutlab.ir.types import Type
 from layoutlab.notations.triton import Blocked, Nvmma, Swizzled, typed
 from layoutlab.semantics.addresses.axes.analysis import AxisAnalysis
+from layoutlab.semantics.addresses.axes.vectors import vector_limits
 from layoutlab.semantics.costs.usage import Usage, bits_for, dim_mask, distinct
 from layoutlab.semantics.layouts.context import Context
 from layoutlab.semantics.profile import GlobalAccess, Tile
@@ -77,14 +78,9 @@ def width_of(access: GlobalAccess, axes: AxisAnalysis, context: Context, types: 
     if _starts_with_copies(type_) and not context.release.since(3, 9):
         run = 1
     bounds = {"layout": run, "instruction": max(_widest_bytes(access, context) // size, 1)}
-    if access.offsets:
-        offsets = axes[access.offsets].dims[dim]
-        alignment = min(axes[access.pointer].dims[0].divisibility // size, offsets.divisibility)
-        bounds |= {"contiguity": offsets.contiguity, "alignment": max(alignment, 1)}
-    elif access.pointer is held:
-        pointers = axes[held].dims[dim]
-        bounds |= {"contiguity": pointers.contiguity, "alignment": max(pointers.divisibility // size, 1)}
-    if access.mask:
+    if access.offsets or access.pointer is held:
+        bounds |= vector_limits(axes, access.pointer, access.offsets, access.mask, dim, size)
+    elif access.mask:
         bounds["mask"] = axes[access.mask].dims[dim].constancy
     for buffer in group(access.op, "dest") if access.kind == "cp.async" else ():
         if isinstance(shared := typed(types.get(buffer, buffer.type)), Swizzled) and shared.max_phase > 1:

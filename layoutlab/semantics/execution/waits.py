@@ -20,6 +20,7 @@ from layoutlab.ir.core import Operation, Value
 from layoutlab.ir.dialects.amd import amd_names
 from layoutlab.ir.types import element_bits
 from layoutlab.semantics.addresses.axes.analysis import AxisAnalysis
+from layoutlab.semantics.addresses.axes.vectors import vector_limits
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.numbers import Array
 from layoutlab.semantics.execution.registry import ANY_SYNTAX, semantics
@@ -114,9 +115,6 @@ def _instructions(copy: Operation) -> int:
 def _contiguous(copy: Operation, held: Value, dim: int, size: int) -> int:
     """The longest vector that Triton knows the addresses and the mask to allow."""
     assert copy.module
-    axes, mask = AxisAnalysis(copy.module), copy.operand("mask")
-    along, unit = axes[held].dims[dim], max(size // 8, 1)
-    aligned = along.divisibility // unit
-    if "buffer" in copy.name:
-        aligned = min(along.divisibility, axes[copy.group("ptr")[0]].dims[0].divisibility // unit)
-    return min(along.contiguity, max(aligned, 1), axes[mask].dims[dim].constancy if mask else along.contiguity)
+    pointer, offsets = (copy.group("ptr")[0], held) if "buffer" in copy.name else (held, None)
+    limits = vector_limits(AxisAnalysis(copy.module), pointer, offsets, copy.operand("mask"), dim, max(size // 8, 1))
+    return min(limits.values())

@@ -11,6 +11,7 @@ from layoutlab.ir.flow import pointer_roots
 from layoutlab.ir.types import Pointer
 from layoutlab.semantics.addresses.axes.analysis import AxisAnalysis
 from layoutlab.semantics.addresses.axes.properties import unit_of
+from layoutlab.semantics.addresses.axes.vectors import vector_limits
 
 
 def is_contiguous(
@@ -49,10 +50,5 @@ def _arguments(pointer: Value) -> set[int | None]:
 def _longest_run(access: Operation, pointer: Value, analysis: AxisAnalysis) -> int:
     """Of neighbours that are aligned as a whole, and all on or all off."""
     offsets, mask, unit = _named(access, "offsets"), _named(access, "mask"), unit_of(pointer.type)
-    runs = []
-    for dim, axis in enumerate(analysis[offsets or pointer].dims):
-        aligned = (
-            min(axis.divisibility, analysis[pointer].divisibility[0] // unit) if offsets else axis.divisibility // unit
-        )
-        runs.append(min(axis.contiguity, aligned, analysis[mask].constancy[dim] if mask else aligned))
-    return max(1, *runs)
+    dims = range(len(analysis[offsets or pointer].dims))
+    return max(min(vector_limits(analysis, pointer, offsets, mask, dim, unit).values()) for dim in dims)
