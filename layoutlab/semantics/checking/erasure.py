@@ -33,6 +33,7 @@ from layoutlab.ir.types import Descriptor, Function, Pointer, Shaped, Type, is_t
 from layoutlab.notations.triton import Space, space_of
 from layoutlab.semantics.checking.claims.attributes import HARMLESS
 from layoutlab.semantics.execution.arith import DIVISIONS
+from layoutlab.semantics.execution.control import BARRIERS
 from layoutlab.semantics.layouts.relations import relation_of
 from layoutlab.semantics.layouts.verifier import is_laid_out
 
@@ -40,6 +41,7 @@ MOVES = ("ttg.convert_layout", CAST)
 _IN_SEQUENCE = ("memref.alloc", "memref.alloca", "ttg.local_alloc", "ttg.alloc_tensor", "scf.while")
 _VIEWS = {"ttg.memdesc_trans": "tt.trans", "ttg.memdesc_reshape": "tt.reshape"}
 _READING_BUFFERS = {*_VIEWS, "ttng.warp_group_dot"}
+_BARRIERS = frozenset(name for name in BARRIERS.split() if name.endswith("barrier") and "sched" not in name)
 _PASSING_SETS = ("scf.for", "scf.if")
 _PURE, _PINNED, _WRITES = range(3)
 
@@ -98,7 +100,20 @@ def _is_staged(value: Value) -> bool:
     readers = alloc.result.users
     for op in readers:
         readers += op.result.users if is_a(op, *_VIEWS) else []
-    return all(is_a(op, *_VIEWS) or _is_plain_load(op) or _is_plain_wgmma(op) for op in readers)
+    is_plain = all(is_a(op, *_VIEWS) or _is_plain_load(op) or _is_plain_wgmma(op) for op in readers)
+    return is_plain and not _spans_a_barrier(alloc, readers)
+
+
+def _spans_a_barrier(alloc: Operation, readers: Sequence[Operation]) -> bool:
+    """Such a barrier lets threads read what others have copied, so the copy must stay ahead of it."""
+    waiting, op = set(readers), alloc.next
+    while op and waiting:
+        for inner in op.walk():
+            if waiting and inner.name in _BARRIERS:
+                return True
+            waiting.discard(inner)
+        op = op.next
+    return False
 
 
 def _on_tensors(op: Operation) -> Operation | None:

@@ -10,8 +10,8 @@ from layoutlab.ir.core import Operation
 from layoutlab.ir.types import Type
 from layoutlab.semantics.checking.assumptions import Assumption
 from layoutlab.semantics.checking.checked_module import CheckedModule
+from layoutlab.semantics.checking.claims.approximations import coarser_approximation
 from layoutlab.semantics.checking.claims.unobserved import unobserved_change
-from layoutlab.semantics.checking.comparison.allowance import coarser_split
 from layoutlab.semantics.checking.contractions import prove
 from layoutlab.semantics.checking.erasure import erased, is_self_contained
 from layoutlab.semantics.checking.judge import Options, Side
@@ -165,7 +165,7 @@ def _functions(before: Side, after: Side, assumes: Sequence[Any], options: Optio
     was_run = verdict.status in ("tested", "differs")
     if was_run and any(op.attrs.get("pure") is True for op in assembly_in(old).values()):
         verdict = replace(verdict, reason=f"{verdict.reason}, with a made-up function in place of the inline assembly")
-    if verdict.agrees and (coarser := coarser_split(old, new)):
+    if verdict.agrees and (coarser := coarser_approximation(old, new)):
         return Verdict("unknown", f"{verdict.reason}, but {coarser}")
     in_words = [str(one) for one in assumes if not isinstance(one, Assumption)]
     if verdict.status == "differs" and in_words:

@@ -314,3 +314,16 @@ def test_names_stay_text_in_html():
     html = ll.check(before, scalar("%r = arith.addi %a, %b : $"))._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<script>" not in html
+
+
+def test_a_memref_of_pointers_cannot_be_generated():
+    type_ = "memref<?x?x!tt.ptr<f32>>"
+    before = function(f"%m: {type_}, %i: index", f"%r = memref.dim %m, %i : {type_}", "index")
+    verdict = ll.check(before, edited(before, "return %r", "return %i"))
+    assert verdict.status == "unknown" and type_ in verdict.reason
+
+
+def test_a_block_pointer_is_generated():
+    block = "tensor<4xf32>"
+    before = function(f"%p: !tt.ptr<{block}>", f"%v = tt.load %p : !tt.ptr<{block}>\n%r = math.exp %v : {block}", block)
+    assert status(before, edited(before, "math.exp", "math.exp2")) == "differs"

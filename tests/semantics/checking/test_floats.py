@@ -178,6 +178,24 @@ def test_the_precision_of_a_product(before, after, agrees):
     assert verdict.agrees == agrees and (agrees or verdict.counterexample), verdict.reason
 
 
+CALL = 'tt.extern_elementwise %x {{libname = "", libpath = "", pure = true, symbol = "__nv_{}"}} : (f32) -> f32'
+
+
+@pytest.mark.parametrize(
+    ("precise", "rough"),
+    [
+        ("tt.precise_divf %x, %y : f32", "arith.divf %x, %y : f32"),
+        ("tt.precise_sqrt %x : f32", "math.sqrt %x : f32"),
+        (CALL.format("sinf"), CALL.format("fast_sinf")),
+    ],
+)
+def test_a_new_approximation_is_named(precise, rough):
+    precise, rough = (function("%x: f32, %y: f32", f"%r = {text}", "f32") for text in (precise, rough))
+    verdict = ll.check(precise, rough)
+    assert verdict.status == "unknown" and "is an approximation" in verdict.reason
+    assert ll.check(rough, precise).agrees
+
+
 def test_a_coarser_split_is_named():
     assert "now has the input precision bf16x3" in ll.check(plain("ieee"), plain("bf16x3")).reason
     assert ll.check(plain("bf16x3"), plain("tf32x3")).agrees

@@ -42,6 +42,13 @@ STEPS = {
     "unlock": "%old = tt.atomic_rmw exch, acq_rel, gpu, %lock, %c0 : (!tt.ptr<i32>, i32) -> i32",
     "stage": f"%m = ttg.local_alloc : () -> {MEMDESC}\nttg.local_store %v, %m : $F1 -> {MEMDESC}",
     "unstage": f"%w = ttg.local_load %m : {MEMDESC} -> $F2",
+    "copy": f"%m = ttg.local_alloc %v : ($F1) -> {MEMDESC.replace(', mutable', '')}",
+    "uncopy": f"%w = ttg.local_load %m : {MEMDESC.replace(', mutable', '')} -> $F2",
+    "shifted": """%far = arith.constant 9999 : i32
+      %d = arith.divui %n, %far : i32
+      %ds = tt.splat %d : i32 -> tensor<SIZExi32$2>
+      %moved = tt.addptr %q, %ds : $P2, tensor<SIZExi32$2>
+      %w = tt.load %moved : $P2""",
     "|": "gpu.barrier",
     "|?": "%is = arith.cmpi sgt, %n, %c3 : i32\nscf.if %is { gpu.barrier }",
     "(": "scf.for %k = %c0 to %c3 step %c1 : i32 {",
@@ -196,3 +203,14 @@ def test_a_fence_that_moves_above_a_wgmmas_copy_is_not_erased_with_it():
     dot, alloc = (re.search(rf".*{name}.*\n", text)[0] for name in ("warp_group_dot", "local_alloc"))
     before, after = (ll.parse(text.replace(line, "ttng.fence_async_shared\n" + line)) for line in (dot, alloc))
     assert "without the ttng.fence_async_shared" in ll.check(before, after).reason
+
+
+def test_a_copy_that_nothing_can_write_keeps_the_barrier_before_its_read():
+    verdict = check("fetch copy | uncopy keep", "fetch copy uncopy | keep")
+    assert verdict.status == "unknown" and "ttg.local_load" in verdict.reason
+    assert check("fetch copy uncopy | keep", "fetch copy | uncopy keep").agrees
+
+
+def test_threads_that_meet_only_at_a_large_size_need_their_barrier():
+    before, after = (program(f"fetch write {barrier} shifted keep", second="#one") for barrier in ("|", ""))
+    assert ll.check(before, after).counterexample.args["n"] not in range(9999)

@@ -39,8 +39,6 @@ from layoutlab.semantics.execution.rounding import (
 )
 
 _TF32 = Scalar("tf32")
-_SPLITS = ("ieee", "bf16x6", "tf32x3", "bf16x3")
-"""From the most precise down."""
 _SINGLE_STEPS = ("arith.addf", "arith.subf", "arith.mulf")
 
 
@@ -78,7 +76,7 @@ class Roundings:
     @cached_property
     def finer_than_tf32(self) -> int:
         """Its products of whole f32s, and its operands that are rounded to tf32 instead of being cut."""
-        whole = [op for op, name in self.precisions.items() if name != "tf32" and _multiplies_f32(op)]
+        whole = [op for op, name in self.precisions.items() if name != "tf32" and multiplies_f32(op)]
         return len(whole) + sum(is_a(op, ASSEMBLY) and rounds_to_tf32(op) for op in self.ops)
 
     def constant_bits(self, element: Type, is_wanted: Callable[[float], bool]) -> list[int]:
@@ -209,21 +207,7 @@ class Allowance:
                 yield op
 
 
-def coarser_split(before: Operation, after: Operation) -> str | None:
-    """A product that is split into parts with fewer bits than before. Runs take each split for the true product."""
-    old, new = (Counter(_ranks(function)) for function in (before, after))
-    for rank in sorted(new - old):
-        if any(finer < rank for finer in old - new):
-            return f"a product now has the input precision {_SPLITS[rank]}, whose error runs cannot show"
-    return None
-
-
-def _ranks(function: Operation) -> Iterator[int]:
-    dots = (op for op in reachable(function) if is_a(op, "tt.dot") and _multiplies_f32(op))
-    return (_SPLITS.index(precision) for op in dots if (precision := dot_precision(op)) in _SPLITS)
-
-
-def _multiplies_f32(dot: Operation) -> bool:
+def multiplies_f32(dot: Operation) -> bool:
     return str(dot.operands[0].type.element) == "f32"
 
 

@@ -4,7 +4,8 @@
     %w = tt.load %x + %n        becomes     tt.store %x + 5000, %v
 
 No address has changed, and random offsets never meet. So the solver is asked for inputs on which they do. The same goes
-for an access that has left a loop, and for one that is gone because another seemed to make it needless.
+for an access that has left a loop, for one that is gone because another seemed to make it needless, and for two that
+have lost the barrier between them; those should meet with different elements, which other threads may hold.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ from layoutlab.semantics.checking.symbolic.accesses import (
     data_of,
 )
 from layoutlab.semantics.checking.symbolic.vocabulary import LIMIT
+from layoutlab.semantics.checking.synchronization.orderings import THREADS, promises
 
 if TYPE_CHECKING:
     from layoutlab.semantics.checking.symbolic.program import Program
@@ -51,8 +53,13 @@ class _Accesses:
     def __init__(self, change: Change) -> None:
         self._numbers = change.numbers
         self.to: dict[int, list[Operation]] = defaultdict(list)
+        self._barriers: dict[Operation, int] = {}
+        """How many stand before each access."""
+        barriers = 0
         for op in change.function.walk():
+            barriers += THREADS in promises(op)
             if is_a(op, *ADDRESSED, *MEMREF_LOADS, *MEMREF_STORES):
+                self._barriers[op] = barriers
                 for arg in arguments_behind(_place(op)[0], change.function):
                     self.to[arg.index].append(op)
 
@@ -60,12 +67,13 @@ class _Accesses:
         return access.name, *map(self._numbers.get, _place(access))
 
     def orders(self, position: int) -> dict[Hashable, tuple[Operation, Operation]]:
-        """Each two of which one writes, by their keys in order and by how many loops they share."""
+        """Each two with a write, by their keys in order, their shared loops, and whether a barrier parts them."""
         found: dict[Hashable, tuple[Operation, Operation]] = {}
         for first, second in combinations(self.to[position], 2):
             if "writes" in (effect(first), effect(second)) and _place(first) != _place(second):
                 loops = sum(map(is_loop, set(first.ancestors) & set(second.ancestors)))
-                found[self.key(first), self.key(second), loops] = first, second
+                for is_parted in {False, self._barriers[first] < self._barriers[second]}:
+                    found[self.key(first), self.key(second), loops, is_parted] = first, second
         return found
 
 
@@ -102,8 +110,10 @@ def colliding(trial: Trial) -> Iterator[Launch]:
         program = Program(function, Inputs(function, like, trial.options.grid is not None, LIMIT // _MAX_QUESTIONS))
         try:
             (one, is_made), (other, is_also_made) = (_touching(program, access) for access in pair)
+            indices = (program.symbols.index(data_of(access).type.shape, access) for access in pair)
+            apart = [(ours ^ theirs) >= least for ours, theirs in zip(*indices, strict=False) for least in (1, 16)]
             repeating = [program.trips(loop) > 1 for loop in filter(is_loop, pair[0].ancestors)]
-            found = program.inputs.solve(program, [one == other, is_made, is_also_made], extras=repeating)
+            found = program.inputs.solve(program, [one == other, is_made, is_also_made], extras=repeating + apart)
         except Unsupported:
             continue
         if isinstance(found, Launch):

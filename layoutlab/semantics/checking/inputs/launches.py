@@ -212,6 +212,8 @@ class Launch:
         if not isinstance(type_.element, Pointer):
             shape = self.shape(position, type_) if getattr(type_, "ranked", True) else (1 << 20,)
             return laid_out(type_, shape)._replace(base=base)
+        if type_.kind == "memref" or DYNAMIC in type_.shape:
+            raise Unsupported(f"no pointers can be generated for an argument of type {type_}")
         if block := type_.element.pointee.shape:
             shape = tuple(2 * size + 1 for size in block)
             return BlockPointer(base, shape, row_major(shape), (1,) * len(block), block, pointee(type_))

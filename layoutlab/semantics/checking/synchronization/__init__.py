@@ -87,7 +87,8 @@ class Barriers:
         gone = list(missing(before, after))
         for one in filter(_is_doubtful, gone):
             self._missing.setdefault((one.op, one.promise), one)
-        for race in no_longer_ordered(before, after) if gone else ():
+        has_copies = any(isinstance(one, Access) and not one.buffer.is_mutable for own in before for one in own.events)
+        for race in no_longer_ordered(before, after) if gone or has_copies else ():
             if race.state == ONE_THREAD:
                 self._within_threads.add(race.second.buffer.space)
             elif race.state == ANY_THREADS:

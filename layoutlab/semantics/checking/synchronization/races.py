@@ -112,10 +112,9 @@ class _Allocation:
         named = latest.threads[end, cells], np.where(latest.threads[end, cells] == highest, lowest, highest)
         states = np.select([np.minimum(*named) == UNKNOWN, named[0] == named[1]], [ANY_THREADS, ONE_THREAD], RACING)
         kind, firsts = Kind(second.buffer, writes, second.writes, False), latest.at[cells]
-        if second.buffer.is_mutable:
-            epochs = self._epochs[promise_for(self._space, writes)]
-            states = np.where(epochs[firsts] < epochs[at], ORDERED, states)
-            yield kind, Pairs(self.history, second, self._cells[cells], latest.accesses[end, cells], named, states)
+        epochs = self._epochs[promise_for(self._space, writes)]
+        states = np.where(epochs[firsts] < epochs[at], ORDERED, states)
+        yield kind, Pairs(self.history, second, self._cells[cells], latest.accesses[end, cells], named, states)
         if is_asynchronous_proxy(second.op) and self._space == "local" and (own := self._needs_fence[firsts]).any():
             states = np.where(self._epochs[PROXY][firsts[own]] < self._epochs[PROXY][at], ORDERED, RACING)
             pairs = Pairs(self.history, second, self._cells[cells[own]], firsts[own], named, states)
