@@ -41,7 +41,7 @@ MOVES = ("ttg.convert_layout", CAST)
 _IN_SEQUENCE = ("memref.alloc", "memref.alloca", "ttg.local_alloc", "ttg.alloc_tensor", "scf.while")
 _VIEWS = {"ttg.memdesc_trans": "tt.trans", "ttg.memdesc_reshape": "tt.reshape"}
 _READING_BUFFERS = {*_VIEWS, "ttng.warp_group_dot"}
-_BARRIERS = frozenset(name for name in BARRIERS.split() if name.endswith("barrier") and "sched" not in name)
+_BARRIERS = frozenset(BARRIERS.split())
 _PASSING_SETS = ("scf.for", "scf.if")
 _PURE, _PINNED, _WRITES = range(3)
 
@@ -83,9 +83,16 @@ def _reads_a_copy(op: Operation) -> bool:
 
 
 def _is_plain_wgmma(op: Operation) -> bool:
-    """One that follows a fence is not: its copies must stay ahead of that."""
-    is_plain = is_a(op, "ttng.warp_group_dot") and len(op.operands) == 3 and not op.attrs.get("isAsync")
-    return is_plain and not is_a(op.prev, "ttng.fence_async_shared")
+    return is_a(op, "ttng.warp_group_dot") and len(op.operands) == 3 and not _is_asynchronous(op)
+
+
+def _is_asynchronous(op: Operation) -> bool:
+    """A wait counts such products, so their order and number matter, and on which side of it their results are used."""
+    return op.name == "ttng.dot_async" or (op.name == "ttng.warp_group_dot" and bool(op.attrs.get("isAsync")))
+
+
+def _uses_an_asynchronous_result(op: Operation) -> bool:
+    return any(value.producer and _is_asynchronous(value.producer) for value in op.operands)
 
 
 def _is_plain_load(op: Operation) -> bool:
@@ -105,7 +112,7 @@ def _is_staged(value: Value) -> bool:
 
 
 def _spans_a_barrier(alloc: Operation, readers: Sequence[Operation]) -> bool:
-    """Such a barrier lets threads read what others have copied, so the copy must stay ahead of it."""
+    """Such a barrier or fence lets others read what a thread has copied, so the copy must stay ahead of it."""
     waiting, op = set(readers), alloc.next
     while op and waiting:
         for inner in op.walk():
@@ -129,8 +136,10 @@ def _on_tensors(op: Operation) -> Operation | None:
 
 def _own_effect(op: Operation) -> int:
     signature = op.signature
-    if signature is None or op.name in _IN_SEQUENCE or op.attrs.get("isVolatile") is True:
+    if signature is None or op.name in _IN_SEQUENCE or op.attrs.get("isVolatile") is True or _is_asynchronous(op):
         return _WRITES
+    if signature.effect != "writes" and _uses_an_asynchronous_result(op):
+        return _PINNED
     if op.name in ("tt.extern_elementwise", "tt.elementwise_inline_asm") and op.attrs.get("pure") is True:
         return _PURE
     if op.name in ("nvgpu.mma.sync", "ttg.convert_layout") or (op.name in DIVISIONS and _may_divide_by_zero(op)):
@@ -267,7 +276,7 @@ class Numbering:
         if not is_a(op, *MOVES) or not len(op.operands) == len(op.results) == 1:
             return False
         same = self._type(op.operands[0].type, False) == self._type(op.results[0].type, False)
-        return same and not _reads_a_copy(op)
+        return same and not _reads_a_copy(op) and not _uses_an_asynchronous_result(op)
 
     def _block(
         self,

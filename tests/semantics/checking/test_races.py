@@ -214,3 +214,48 @@ def test_a_copy_that_nothing_can_write_keeps_the_barrier_before_its_read():
 def test_threads_that_meet_only_at_a_large_size_need_their_barrier():
     before, after = (program(f"fetch write {barrier} shifted keep", second="#one") for barrier in ("|", ""))
     assert ll.check(before, after).counterexample.args["n"] not in range(9999)
+
+
+PRODUCTS = """
+#mma = #ttg.nvidia_mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1], instrShape = [16, 64, 16]}>
+#b = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+#s = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
+  tt.func @f(%x: $H, %c: $C, %p: $P, %q: $P) {
+    BODY
+    tt.return
+  }
+}"""
+PRODUCT_STEPS = {
+    "copy": "%a = ttg.local_alloc %x : ($H) -> $M",
+    "fence": "ttng.fence_async_shared {bCluster = false}",
+    "negate": "%n = arith.negf %c : $C",
+    "multiply": "%u = ttng.warp_group_dot %a, %a, %n : $M * $M -> $C",
+    "first": "%d = ttng.warp_group_dot %a, %a, %c {isAsync = true} : $M * $M -> $C",
+    "second": "%e = ttng.warp_group_dot %a, %a, %n {isAsync = true} : $M * $M -> $C",
+    "wait": "%u = ttng.warp_group_dot_wait %d {pendings = 1 : i32} : $C",
+    "drain": "%v = ttng.warp_group_dot_wait %e {pendings = 0 : i32} : $C",
+    "use": "%u = arith.negf %d : $C",
+    "keep": "tt.store %p, %u : $P",
+}
+
+
+def products(steps):
+    text = PRODUCTS.replace("BODY", "\n".join(PRODUCT_STEPS[step] for step in steps.split()))
+    types = {"$H": "tensor<64x64xf16, #b>", "$C": "tensor<64x64xf32, #mma>", "$P": "tensor<64x64x!tt.ptr<f32>, #mma>"}
+    for mark, type_ in {**types, "$M": "!ttg.memdesc<64x64xf16, #s, #ttg.shared_memory>"}.items():
+        text = text.replace(mark, type_)
+    return ll.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("copy fence negate first second wait keep drain", "copy fence negate second first wait keep drain"),
+        ("copy fence negate first second drain use keep", "copy fence negate first second use drain keep"),
+        ("copy fence negate multiply keep", "fence copy negate multiply keep"),
+        ("copy fence negate multiply keep", "copy negate multiply fence keep"),
+    ],
+)
+def test_products_keep_their_place_among_waits_and_fences(before, after):
+    assert ll.check(products(before), products(after)).status == "differs"
