@@ -12,6 +12,7 @@ import gzip
 import json
 import pickle
 import re
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -77,9 +78,13 @@ def run(path: Path) -> None:
             print(f"{name}, {variant}: {_outcome(gpu, faults[name], binary)}", flush=True)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def build_or_run(build: Callable[[Path], None], run: Callable[[Path], None], usage: str | None) -> None:
+    parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("action", choices=("build", "run"))
     parser.add_argument("file", type=Path, help="for the binaries")
     options = parser.parse_args()
     (build if options.action == "build" else run)(options.file)
+
+
+if __name__ == "__main__":
+    build_or_run(build, run, __doc__)

@@ -25,6 +25,8 @@ class Fault(NamedTuple):
     workaround: tuple[str, str]
     """A piece of the source, and what to write in its place."""
     options: dict[str, Any] = {}  # noqa: RUF012
+    needs_inputs: bool = False
+    """Whether `ll.check` misses it unless it is given `inputs`."""
 
     def compilations(self) -> dict[str, Compilation]:
         source = (_REPRODUCERS / f"{self.name}.py").read_text(encoding="utf-8")
@@ -67,6 +69,14 @@ FAULTS = (
         np.zeros((64, 64), np.float32),
         ("range(steps)", "tl.range(steps, disallow_acc_multi_buffer=True)"),
         {"target": "cuda:100"},
+    ),
+    Fault(
+        "flattened_trips",
+        "tritongpu-fuse-nested-loops",
+        (4 - 2**31, 2),
+        np.full(4, 99, np.int32),
+        ("flatten=True", "flatten=False"),
+        needs_inputs=True,
     ),
     Fault("negative_remainder", None, (_i, 512), 16 + np.fmod(_i - 512, 16), ('i32:16, *i32"', 'i32, *i32"')),
     Fault("negative_quotient", None, (512,), _truncated_quotient(_i - 512, 4), ('"i32:16, ', '"i32, ')),

@@ -49,7 +49,7 @@ def test_a_standing_miscompile_differs(fault):
     rule, before, after = recorded(fault.name, "as written")
     assert rule == fault.rule
     assert np.array_equal(result(before, fault), fault.expected)
-    assert ll.check(before, after).status == "differs"
+    assert ll.check(before, after, fault.args() if fault.needs_inputs else None).status == "differs"
 
 
 @pytest.mark.parametrize("fault", IN_A_PASS, ids=name)
