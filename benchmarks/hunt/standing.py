@@ -49,6 +49,7 @@ def _truncated_quotient(numbers: NDArray[Any], divisor: int) -> NDArray[Any]:
 _rows = _whole(3, 32, 128, dtype=np.float32)
 _a, _b = _whole(2, 32, 32, dtype=np.float16)
 _large = _whole(64, 64, dtype=np.float16)
+_wide = _whole(64, 192, dtype=np.float16)
 _i = np.arange(1024, dtype=np.int32)
 
 FAULTS = (
@@ -77,6 +78,15 @@ FAULTS = (
         np.full(4, 99, np.int32),
         ("flatten=True", "flatten=False"),
         needs_inputs=True,
+    ),
+    Fault("unrolled_empty_loop", "triton-loop-unroll", (-3,), np.zeros(1, np.int32), ("0, stop,", "0, max(stop, 0),")),
+    Fault(
+        "padded_operand",
+        "tritongpu-pipeline",
+        (_wide, _wide.T.copy(), 192),
+        _wide.astype(np.float32) @ _wide.T,
+        ("other=1", "other=0"),
+        {"target": "cuda:100"},
     ),
     Fault("negative_remainder", None, (_i, 512), 16 + np.fmod(_i - 512, 16), ('i32:16, *i32"', 'i32, *i32"')),
     Fault("negative_quotient", None, (512,), _truncated_quotient(_i - 512, 4), ('"i32:16, ', '"i32, ')),

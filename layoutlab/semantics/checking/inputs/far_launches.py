@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -116,6 +116,16 @@ def trip_counts(trial: Trial) -> Iterator[Launch]:
         tries = (_with_bound(trial, at, count, step) for count in counts for at, step in [*bounds.items(), *unbounded])
         yield from trial.while_cheap(tries, least=2 * len(bounds))
         yield from trial.while_cheap(_last_counts(trial, bounds), least=1) if trial.changes[1].is_small else ()
+        yield from trial.while_cheap(_before_the_start(trial, bounds), least=0)
+
+
+def _before_the_start(trial: Trial, bounds: Mapping[int, int]) -> Iterator[Launch]:
+    """Unrolling and peeling round a loop's trips, and may round a negative number of them the wrong way."""
+    launches = trial.launches
+    if any(map(is_loop, trial.changes[1].edited)):
+        for trips, (at, step) in product((-2, -3, -4, -5), bounds.items()):
+            if isinstance(launches.types[at], Scalar):
+                yield trial.like(0).with_scalars({at: launches.as_promised(at, trips * step + step // 2)})
 
 
 def _last_counts(trial: Trial, bounds: Mapping[int, int]) -> Iterator[Launch]:
