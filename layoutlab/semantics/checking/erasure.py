@@ -26,13 +26,14 @@ from layoutlab.ir.attributes import Dense, Symbol
 from layoutlab.ir.core import Block, Operation, Value
 from layoutlab.ir.dialects import FUNCTIONS
 from layoutlab.ir.dialects.builtin import CAST
-from layoutlab.ir.flow import conditions, live
+from layoutlab.ir.flow import conditions, live, phi_of
 from layoutlab.ir.locations import Location
-from layoutlab.ir.match import behind, is_a, made_by
+from layoutlab.ir.match import behind, definer, is_a, made_by
 from layoutlab.ir.types import Descriptor, Function, Pointer, Shaped, Type, is_tensor
-from layoutlab.notations.triton import Space, space_of
+from layoutlab.notations.triton import Mma, Space, space_of, typed
 from layoutlab.semantics.checking.claims.attributes import HARMLESS
 from layoutlab.semantics.execution.arith import DIVISIONS
+from layoutlab.semantics.execution.buffers import WGMMA_WAITS
 from layoutlab.semantics.execution.control import BARRIERS
 from layoutlab.semantics.layouts.relations import relation_of
 from layoutlab.semantics.layouts.verifier import is_laid_out
@@ -74,12 +75,20 @@ def _may_divide_by_zero(op: Operation) -> bool:
 
 def _reads_a_copy(op: Operation) -> bool:
     """Up to Triton 3.1 a dot may be the read of shared memory that must follow the wait, and in 2.x a conversion."""
-    return any(
-        space_of(source) is Space.SHARED
-        and not made_by(source, "ttg.convert_layout", "tt.trans")
-        and (is_tensor(source.type) or getattr(source.type, "mutable", False))
-        for source in op.operands
-    )
+    return any(space_of(source) is Space.SHARED and not _is_converted_in_passing(source) for source in op.operands)
+
+
+def _is_converted_in_passing(value: Value) -> bool:
+    """Whether it is 2.x's copy of a tensor in shared memory, or a transpose of one, that is read before any barrier."""
+    copy = made_by(behind(value, ("tt.trans",)), "ttg.convert_layout")
+    return copy is not None and not _spans_a_barrier(copy, _readers(copy, "tt.trans"))
+
+
+def _readers(copy: Operation, *views: str) -> list[Operation]:
+    readers = copy.result.users
+    for op in readers:
+        readers += op.result.users if is_a(op, *views) else []
+    return readers
 
 
 def _is_plain_wgmma(op: Operation) -> bool:
@@ -92,7 +101,24 @@ def _is_asynchronous(op: Operation) -> bool:
 
 
 def _uses_an_asynchronous_result(op: Operation) -> bool:
-    return any(value.producer and _is_asynchronous(value.producer) for value in op.operands)
+    """Also one that has come through loops, branches, and waits that leave some products pending."""
+    values = [value for value in op.operands if value.type.kind == "tensor"]
+    seen = set(values)
+    for value in values:
+        if value.producer and _is_asynchronous(value.producer):
+            return True
+        values += (earlier := [one for one in _handed_on(value) if one not in seen])
+        seen.update(earlier)
+    return False
+
+
+def _handed_on(value: Value) -> Sequence[Value]:
+    """The accumulators whose registers may be those of `value`, with no wait for all products between."""
+    op = definer(value)
+    if op and op.name in WGMMA_WAITS:
+        return op.operands[value.index : value.index + 1] if op.attrs.get("pendings") else ()
+    phi = is_a(op, *_PASSING_SETS, "scf.while") and isinstance(typed(value), Mma) and phi_of(value)
+    return phi.incoming if phi else ()
 
 
 def _is_plain_load(op: Operation) -> bool:
@@ -104,11 +130,9 @@ def _is_staged(value: Value) -> bool:
     alloc = made_by(behind(value, _VIEWS), "ttg.local_alloc")
     if not alloc or not alloc.operands or not isinstance(alloc.result.type, Shaped) or alloc.result.type.mutable:
         return False
-    readers = alloc.result.users
-    for op in readers:
-        readers += op.result.users if is_a(op, *_VIEWS) else []
+    readers = _readers(alloc, *_VIEWS)
     is_plain = all(is_a(op, *_VIEWS) or _is_plain_load(op) or _is_plain_wgmma(op) for op in readers)
-    return is_plain and not _spans_a_barrier(alloc, readers)
+    return is_plain and not _spans_a_barrier(alloc, readers) and not _uses_an_asynchronous_result(alloc)
 
 
 def _spans_a_barrier(alloc: Operation, readers: Sequence[Operation]) -> bool:
@@ -276,7 +300,8 @@ class Numbering:
         if not is_a(op, *MOVES) or not len(op.operands) == len(op.results) == 1:
             return False
         same = self._type(op.operands[0].type, False) == self._type(op.results[0].type, False)
-        return same and not _reads_a_copy(op) and not _uses_an_asynchronous_result(op)
+        is_awaited = op.name != CAST and space_of(op.result) is Space.SHARED and not _is_converted_in_passing(op.result)
+        return same and not is_awaited and not _reads_a_copy(op) and not _uses_an_asynchronous_result(op)
 
     def _block(
         self,

@@ -220,6 +220,7 @@ PRODUCTS = """
 #mma = #ttg.nvidia_mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1], instrShape = [16, 64, 16]}>
 #b = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
 #s = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+#plain = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [1, 0]}>
 module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
   tt.func @f(%x: $H, %c: $C, %p: $P, %q: $P) {
     BODY
@@ -237,6 +238,15 @@ PRODUCT_STEPS = {
     "drain": "%v = ttng.warp_group_dot_wait %e {pendings = 0 : i32} : $C",
     "use": "%u = arith.negf %d : $C",
     "keep": "tt.store %p, %u : $P",
+    "loop": """%zero = arith.constant 0 : i32
+        %one = arith.constant 1 : i32
+        %d = scf.for %i = %zero to %one step %one iter_args(%sum = %c) -> ($C) : i32 {
+          %next = ttng.warp_group_dot %a, %a, %sum {isAsync = true} : $M * $M -> $C
+          scf.yield %next : $C
+        }""",
+    "pending": "%d = ttng.warp_group_dot_wait %e {pendings = 1 : i32} : $C",
+    "stage": "%k = ttg.local_alloc %d : ($C) -> !ttg.memdesc<64x64xf32, #plain, #ttg.shared_memory>",
+    "unstage": "%u = ttg.local_load %k : !ttg.memdesc<64x64xf32, #plain, #ttg.shared_memory> -> $C",
 }
 
 
@@ -253,9 +263,64 @@ def products(steps):
     [
         ("copy fence negate first second wait keep drain", "copy fence negate second first wait keep drain"),
         ("copy fence negate first second drain use keep", "copy fence negate first second use drain keep"),
+        ("copy fence negate loop second drain use keep", "copy fence negate loop second use drain keep"),
+        ("copy fence negate second pending drain use keep", "copy fence negate second pending use drain keep"),
+        ("copy negate first second drain stage unstage keep", "copy negate first second stage drain unstage keep"),
         ("copy fence negate multiply keep", "fence copy negate multiply keep"),
         ("copy fence negate multiply keep", "copy negate multiply fence keep"),
     ],
 )
 def test_products_keep_their_place_among_waits_and_fences(before, after):
     assert ll.check(products(before), products(after)).status == "differs"
+
+
+OLD = """
+#b = #triton_gpu.blocked<{sizePerThread = [1, 1], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+#s = #triton_gpu.shared<{vec = 8, perPhase = 1, maxPhase = 8, order = [1, 0], hasLeadingOffset = true}>
+#t = #triton_gpu.shared<{vec = 8, perPhase = 1, maxPhase = 8, order = [0, 1], hasLeadingOffset = true}>
+#mma = #triton_gpu.mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1], instrShape = [16, 64, 16]}>
+module attributes {"triton_gpu.num-warps" = 4 : i32} {
+  tt.func @f(%x: $H, %p: $P, %c: $C) -> RESULT {
+    BODY
+    tt.return %r : RESULT
+  }
+}"""
+OLD_STEPS = {
+    "|": "gpu.barrier",
+    "fence": "triton_nvidia_gpu.fence_async_shared {bCluster = false}",
+    "copy": "%m = triton_gpu.convert_layout %x : ($H) -> $S",
+    "fetch": """%zero = arith.constant 0 : i32
+        %a = triton_gpu.alloc_tensor : $A
+        %i = triton_gpu.insert_slice_async %p, %a, %zero {axis = 0 : i32} : $P -> $A
+        triton_gpu.async_commit_group
+        %m = triton_gpu.extract_slice %i[0, 0, 0] [1, 64, 64] [1, 1, 1] : $A to $S""",
+    "wait": "triton_gpu.async_wait {num = 0 : i32}",
+    "turn": "%t = tt.trans %m : ($S) -> tensor<64x64xf16, #t>",
+    "read": "%r = triton_gpu.convert_layout %t : (tensor<64x64xf16, #t>) -> $H",
+    "dot": "%r = tt.dot %m, %m, %c {allowTF32 = true} : $S * $S -> $C",
+}
+
+
+def in_triton_2(steps):
+    text = OLD.replace("BODY", "\n".join(OLD_STEPS[step] for step in steps.split()))
+    text = text.replace("RESULT", "$C" if "dot" in steps else "$H")
+    tiles = {"H": "f16, #b", "S": "f16, #s", "C": "f32, #mma", "P": "!tt.ptr<f16>, #b"}
+    for mark, rest in tiles.items():
+        text = text.replace(f"${mark}", f"tensor<64x64x{rest}>")
+    return ll.parse(text.replace("$A", "tensor<1x64x64xf16, #s>"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "wanted"),
+    [
+        ("fetch turn wait read", "fetch turn read wait", "differs"),
+        ("fetch turn wait read", "fetch wait turn read", "proved"),
+        ("copy turn | read", "copy turn read |", "unknown"),
+        ("copy turn | read", "| copy turn read", "unknown"),
+        ("copy turn | read", "copy | turn read", "proved"),
+        ("copy fence dot", "copy dot fence", "differs"),
+        ("copy fence dot", "fence copy dot", "differs"),
+    ],
+)
+def test_in_triton_2_conversions_and_dots_are_the_accesses_to_shared_memory(before, after, wanted):
+    assert ll.check(in_triton_2(before), in_triton_2(after)).status == wanted

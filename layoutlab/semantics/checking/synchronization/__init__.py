@@ -20,7 +20,7 @@ from layoutlab.ir.types import is_tensor
 from layoutlab.semantics.checking.checked_module import CheckedModule
 from layoutlab.semantics.checking.comparison.outcomes import Stored
 from layoutlab.semantics.checking.comparison.values import Runner
-from layoutlab.semantics.checking.synchronization.log import Access, Log, Strand
+from layoutlab.semantics.checking.synchronization.log import Access, Log, Strand, logged_uses
 from layoutlab.semantics.checking.synchronization.orderings import PROXY, SPACES, THREADS, promises
 from layoutlab.semantics.checking.synchronization.positions import Missing, missing
 from layoutlab.semantics.checking.synchronization.races import ANY_THREADS, ONE_THREAD, Race, no_longer_ordered
@@ -47,7 +47,7 @@ def _skeleton(checked: CheckedModule, function: Operation) -> list[Hashable]:
     """Its barriers and accesses in order, with what decides whether each runs and where it goes, but not its data."""
     found: list[Hashable] = []
     for op in reachable(function):
-        if promises(op) or effect(op) != "pure":
+        if promises(op) or effect(op) != "pure" or logged_uses(op):
             operands = conditions(op) if op.regions or op.successors else () if op.is_terminator else op.operands
             steering = [value for value in operands if not (is_tensor(value.type) and is_float(value.type.element))]
             found.append((op.name, promises(op), *map(checked.numbers.get, steering)))

@@ -12,7 +12,7 @@ from layoutlab.ir.vectors import is_shared
 from layoutlab.notations.triton import Space, space_of
 from layoutlab.semantics.checking.synchronization.orderings import promises
 from layoutlab.semantics.checking.synchronization.threads import Threads, threads_of
-from layoutlab.semantics.execution.buffers import BufferUse, allocation_of, buffer_uses, is_off, places_of
+from layoutlab.semantics.execution.buffers import BufferUse, allocation_of, buffer_uses, is_buffer, is_off, places_of
 from layoutlab.semantics.execution.interpreter import Run
 from layoutlab.semantics.execution.memory import region_number
 from layoutlab.semantics.execution.numbers import Array
@@ -112,7 +112,7 @@ class Log:
 
     def ran(self, run: Run, op: Operation) -> None:
         if op not in self._known:
-            self._known[op] = promises(op), _uses(op)
+            self._known[op] = promises(op), logged_uses(op)
         promised, uses = self._known[op]
         if promised:  # lanes that have diverged don't meet at a barrier
             self._add(run, Barrier(op, promised if run.lane is None else frozenset([f"{op.name} of some lanes"])))
@@ -124,10 +124,12 @@ class Log:
             self._add(run, _to_memdesc(run, op, value, verb))
 
 
-def _uses(op: Operation) -> list[BufferUse]:
+def logged_uses(op: Operation) -> list[BufferUse]:
+    """Of buffers, with the copy that fills a new one: in Triton 2, a conversion."""
     if op.name in ("ttg.local_alloc", "ttng.tmem_alloc") and op.operands:
         return [BufferUse(op.results[0], "writes")]
-    return [use for use in buffer_uses(op) if use.value.type.kind == "memdesc" and use.verb != "frees"]
+    filled = [BufferUse(op.result, "writes")] if op.name == "ttg.convert_layout" and is_buffer(op.result) else []
+    return [use for use in buffer_uses(op) if use.verb != "frees"] + filled
 
 
 def _space_of_memory(op: Operation, verb: str) -> str:

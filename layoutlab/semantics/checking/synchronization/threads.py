@@ -45,7 +45,7 @@ def thread_name(number: int) -> str:
 
 def is_asynchronous_proxy(op: Operation) -> bool:
     """Whether it is TMA or a tensor core that accesses its buffers, and not the threads themselves."""
-    return op.name in (*WGMMAS, *TCGEN05) or op.name.startswith("ttng.async_tma_")
+    return op.name in ("tt.dot", *WGMMAS, *TCGEN05) or op.name.startswith("ttng.async_tma_")
 
 
 def threads_of(run: Run, op: Operation, shape: tuple[int, ...], writes: bool) -> Threads:
