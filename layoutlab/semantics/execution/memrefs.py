@@ -109,6 +109,8 @@ def _global(run: Run, op: Operation) -> MemRef:
 
 @semantics("memref.dealloc")
 def _deallocate(run: Run, op: Operation, memref: MemRef) -> None:
+    if region_number(memref.base) not in run.memory.regions:
+        raise Error(f"{op.title} frees {op.operands[0]}, which has been freed already", op.place)
     run.memory.free(memref.base)
 
 

@@ -246,3 +246,23 @@ def test_an_offset_that_leads_into_another_argument_breaks_a_pointer_range():
     modules = [kernel(body, "%y: !tt.ptr<f32> {tt.pointer_range = 32 : i32}, %far: i64") for body in (wide, narrow)]
     assert "outside the tt.pointer_range of %y" in ll.check(*modules, {"far": -(2**43)}).reason
     assert ll.check(*modules).agrees
+
+
+@pytest.mark.parametrize(("old", "new", "agrees"), [(16, 12, False), (16, 8, True), (24, 12, True), (12, 8, False)])
+def test_a_smaller_hint_is_new_unless_it_divides_the_old_one(old, new, agrees):
+    before, after = (kernel(COPY, f"%m: i32 {{tt.divisibility = {number} : i32}}") for number in (old, new))
+    assert ll.check(before, after).agrees == agrees
+
+
+def test_a_public_function_may_not_become_private():
+    public = kernel(COPY)
+    private = edited(public, "tt.func @k", "tt.func private @k")
+    assert "@k is private only in the second module" in ll.check(public, private).reason
+    assert ll.check(private, public).agrees
+
+
+def test_a_memref_is_freed_once():
+    free = "memref.dealloc %m : memref<4xi32>\n"
+    once, twice = (function("%r: i32", "%m = memref.alloc() : memref<4xi32>\n" + free * n, "i32") for n in (1, 2))
+    verdict = ll.check(once, twice)
+    assert verdict.status == "differs" and "has been freed already" in verdict.reason

@@ -116,7 +116,9 @@ class _Side:
         return Counter((op.name, claim in self.levels.get(op, ())) for op in ops)
 
     def reaching(self, ops: Sequence[Operation], claim: Claim, level: float) -> int:
-        return sum(self.levels.get(op, {}).get(claim, 0) >= level for op in ops)
+        """A hint implies only those that divide it: a multiple of 16 need not be one of 12."""
+        made = (self.levels.get(op, {}).get(claim, 0) for op in ops)
+        return sum(own >= level and not (claim.key in HINTS and level > 1 and own % level) for own in made)
 
 
 def unobserved_change(
@@ -129,6 +131,9 @@ def unobserved_change(
     if is_whole or not all(is_self_contained(old) for old, _ in pairs):
         for change in _changed_declarations(before, after):
             return change
+    for first, second in pairs if is_whole else ():
+        if second and second.attrs.get("sym_visibility") == "private" != first.attrs.get("sym_visibility"):
+            return f"@{name_of(first)} is private only in the second module"
     sides = _Side(before, [old for old, _ in pairs]), _Side(after, [new for _, new in pairs if new])
     raised = [one for one in _raised(*sides) if not _is_inherited(one, *sides)]
     raised = [one for one in raised if not (is_solved and one.claim.key == "flag")]
