@@ -1,4 +1,4 @@
-"""Confirm the standing miscompiles without the checker, by running them on an H100.
+"""Confirm the standing miscompiles without the checker, by running them on a Hopper GPU.
 
     python -m benchmarks.hunt.confirm build FILE    with the Triton in question; needs no GPU
     python -m benchmarks.hunt.confirm run FILE      with torch and the GPU; needs no Triton

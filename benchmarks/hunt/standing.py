@@ -13,6 +13,7 @@ from benchmarks.hunt.compilations import Compilation
 
 _REPRODUCERS = Path(__file__).with_name("reproducers")
 _LOCALITY = "tritongpu-optimize-thread-locality"
+_FUSE = "tritongpu-fuse-nested-loops"
 
 
 class Fault(NamedTuple):
@@ -55,6 +56,7 @@ _i = np.arange(1024, dtype=np.int32)
 FAULTS = (
     Fault("subtracted_sums", _LOCALITY, (_rows, 3), -_rows.sum((0, 2)), ("-= tl.sum(", "+= tl.sum(-")),
     Fault("multiplied_sums", _LOCALITY, (_rows, 3), _rows.sum(2).prod(0), ("*= tl.sum(", "*= 0.5 * tl.sum(2 * ")),
+    Fault("largest_sum", _LOCALITY, (_rows, 3), _rows.sum(2).max(0, initial=0), ("tl.sum(", "0.5 * tl.sum(2 * ")),
     Fault(
         "flag_in_loop",
         "tritonamdgpu-pipeline",
@@ -73,12 +75,13 @@ FAULTS = (
     ),
     Fault(
         "flattened_trips",
-        "tritongpu-fuse-nested-loops",
+        _FUSE,
         (4 - 2**31, 2),
         np.full(4, 99, np.int32),
         ("flatten=True", "flatten=False"),
         needs_inputs=True,
     ),
+    Fault("swapped_buffers", _FUSE, (_i, 2), _i[32:64], ("flatten=True", "flatten=False")),
     Fault("unrolled_empty_loop", "triton-loop-unroll", (-3,), np.zeros(1, np.int32), ("0, stop,", "0, max(stop, 0),")),
     Fault(
         "padded_operand",
