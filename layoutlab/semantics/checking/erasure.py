@@ -75,7 +75,8 @@ def _may_divide_by_zero(op: Operation) -> bool:
 
 def _reads_a_copy(op: Operation) -> bool:
     """Up to Triton 3.1 a dot may be the read of shared memory that must follow the wait, and in 2.x a conversion."""
-    return any(space_of(source) is Space.SHARED and not _is_converted_in_passing(source) for source in op.operands)
+    shared = (source for source in op.operands if space_of(source) is Space.SHARED)
+    return not all(_is_converted_in_passing(source) or _is_staged(source) for source in shared)
 
 
 def _is_converted_in_passing(value: Value) -> bool:
