@@ -11,7 +11,8 @@ A copy in shared memory that nothing can write is erased too, so a wgmma is the 
 
 The values that an `scf.for` or `scf.if` passes on count as a set, so a second copy of one, or an unused one, makes no
 difference. A loop's values are first taken to be the same where they start the same. Any that then get different next
-values are told apart, and everything is numbered again, until the assumption holds.
+values are told apart, and everything is numbered again, until the assumption holds. A result that no trip
+changes is its first value.
 
 Erasing is sound only where the verifier has held the layouts to their relations: see `CheckedModule.unchecked`.
 """
@@ -272,11 +273,17 @@ class Numbering:
         }
         needed = {result: phi for result, phi in passed.items() if result in self._live}
         self._tell_apart(needed if carried else {})
+        unchanging = {
+            result: first
+            for result, first in zip(op.results, firsts, strict=False)
+            if passed[result][1] in (first, passed[result][0])
+        }
+        changing = frozenset(phi for result, phi in needed.items() if result not in unchanging)
         effect = max(effect for _, effect in blocks)
         attrs = frozenset((key, self._attribute(value, False)) for key, value in op.attrs.items())
         bodies = tuple(number for number, _ in blocks)
-        number = self._number(op.name, own, attrs, bodies, frozenset(needed.values()), state if effect else None)
-        numbers.update({result: self._number(number, phi) for result, phi in passed.items()})
+        number = self._number(op.name, own, attrs, bodies, changing, state if effect else None)
+        numbers.update({result: self._number(number, phi) for result, phi in passed.items()} | unchanging)
         numbers[op] = number
         return number, effect
 

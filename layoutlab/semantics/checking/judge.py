@@ -149,7 +149,8 @@ class Judge:
             reason = None if self.overreach else overreach(plain, after(Choices()))
             if reason and all(overreach(before(Choices(variant)), after(Choices())) for variant in VARIANTS):
                 self.overreach = self._differs(f"{reason}, so it may be out of bounds", launch, [plain])
-            self.reordered = self.reordered or changed_order(plain.notes.journal, after(Choices()).notes.journal)
+            journals = plain.notes.journal, after(Choices()).notes.journal
+            self.reordered = self.reordered or changed_order(*journals, self.changes[0].live)
             self.compared += 1
             self.coverage.add(launch, plain.notes, after(Choices()).notes)
             if not (elements := informative(before) + len(plain.notes.journal.prints)):

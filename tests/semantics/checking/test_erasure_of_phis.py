@@ -38,6 +38,22 @@ def test_carried_values(firsts, nexts, returned, same):
     assert status == ("proved" if same else "differs")
 
 
+@pytest.mark.parametrize(
+    ("yielded", "status"),
+    [("%a, %sum", "proved"), ("%x, %sum", "proved"), ("%y, %sum", "differs"), ("%b, %sum", "differs")],
+)
+def test_a_result_that_no_trip_changes_is_its_first_value(yielded, status):
+    text = f"""tt.func @f(%x: i32, %y: i32, %n: i32) -> i32 {{
+      %one = arith.constant 1 : i32
+      %r:2 = scf.for %i = %one to %n step %one iter_args(%a = %x, %b = %x) -> (i32, i32) : i32 {{
+        %sum = arith.addi %b, %y : i32
+        scf.yield {yielded} : i32, i32
+      }}
+      tt.return %r#0 : i32
+    }}"""
+    assert ll.check(ll.parse(text), ll.parse(text.replace("%r#0", "%x"))).status == status
+
+
 def branch(then, otherwise, returned):
     return ll.parse(f"""tt.func @f(%x: i32, %y: i32, %c: i1) -> i32 {{
       %r:2 = scf.if %c -> (i32, i32) {{ scf.yield {then} : i32, i32 }} else {{ scf.yield {otherwise} : i32, i32 }}

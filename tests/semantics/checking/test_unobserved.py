@@ -124,6 +124,7 @@ PARTS = {
     "again": "%b = tt.load %flag {isVolatile = true} : !tt.ptr<i32>\ntt.store %seen, %b : !tt.ptr<i32>",
     "same": "tt.store %seen, %a : !tt.ptr<i32>",
     "sink": "tt.store %po, %v : $P",
+    "peek": "%unused = tt.load %px : $P",
 }
 
 
@@ -150,6 +151,7 @@ def test_an_atomic_may_only_get_stronger(strong, weak):
         ("signal put", "put signal", "release, gpu", None),
         ("signal get use", "get signal use", "acquire, gpu", "has moved across"),
         ("signal get sink", "get signal sink", "acq_rel, gpu", None),
+        ("get signal use peek", "get signal use", "acquire, gpu", None),
         ("put signal", "put plain", "relaxed, gpu", "was made plain"),
         ("poll again", "poll same", "", "merged"),
         ("poll same", "poll again", "", "repeats"),

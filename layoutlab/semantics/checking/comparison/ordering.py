@@ -8,11 +8,11 @@
 The atomic and volatile accesses of the first run must also be in the second, in their order and no weaker.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
-from layoutlab.ir.core import Operation
+from layoutlab.ir.core import Operation, Value
 from layoutlab.semantics.checking.claims.attributes import waived
 from layoutlab.semantics.checking.verdict import placed
 from layoutlab.semantics.execution.journal import Access, Journal, is_ordered
@@ -20,8 +20,10 @@ from layoutlab.semantics.execution.memory import REGION_BITS
 from layoutlab.semantics.execution.numbers import Array
 
 
-def changed_order(before: Journal, after: Journal) -> str | None:
-    for program, old in before.accesses.items():
+def changed_order(before: Journal, after: Journal, live: Container[Operation | Value]) -> str | None:
+    """A plain load of the first function that is not `live` may go, wherever it stood."""
+    for program, accesses in before.accesses.items():
+        old = [access for access in accesses if access.writes or is_ordered(access.op) or access.op in live]
         new = after.accesses.get(program, [])
         if isinstance(marks := _matched(old, new), str):
             return marks

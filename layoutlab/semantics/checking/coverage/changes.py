@@ -66,8 +66,8 @@ class Change:
         self.function, self.numbers, self.is_first = function, numbers, is_first
         self.everything = everything = reachable(function)
         functions = [op for op in everything if op.name in FUNCTIONS]
-        alive = set[Operation | Value]().union(*map(live, functions))
-        self.ops = [op for op in everything if op in alive and op in numbers and op.name not in FUNCTIONS]
+        self.live = set[Operation | Value]().union(*map(live, functions))
+        self.ops = [op for op in everything if op in self.live and op in numbers and op.name not in FUNCTIONS]
         self._phis = all_phis(function if len(functions) == 1 else function.parent or function)
         self._incoming = {value: phi.incoming for phi in self._phis for value in phi.values}
         self._own = {numbers.get(part) for op in everything for part in (op, *op.defined)}

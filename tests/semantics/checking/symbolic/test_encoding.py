@@ -197,6 +197,9 @@ def close_pairs(count):
         after = [*before[:at], step(at), *before[at + 1 :]]
         defined = [(*pair, value) for pair in inputs if (value := evaluated(before, *pair)) is not None]
         wrong = sum(evaluated(after, a, b) != value for a, b, value in defined)
+        sound = [(a, b, value) for a, b, value in defined if None not in (evaluated(before[:n], a, b) for n in (1, 2))]
+        if wrong and all(evaluated(after, a, b) == value for a, b, value in sound):
+            continue  # it shows only where the first has poison of its own, and such inputs may be left out
         if before != after and len(defined) > 60 and (0 < wrong <= 16 if count % 2 else not wrong):
             count -= 1
             yield before, after, wrong
