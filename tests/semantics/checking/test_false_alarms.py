@@ -115,3 +115,16 @@ def test_a_product_of_widened_numbers_may_gain_the_flag_that_it_keeps(cast, flag
     body = f"%a = arith.ext{cast} %x : i32 to i64\n%b = arith.ext{cast} %y : i32 to i64\n%r = arith.muli %a, %b"
     pair = (function("%x: i32, %y: i32", f"{body} {flags} : i64", "i64") for flags in ("", f"overflow<{flag}>"))
     assert ll.check(*pair).agrees == agrees
+
+
+@pytest.mark.parametrize(("division", "status"), [("arith.divf", "tested"), ("tt.precise_divf", "unknown")])
+def test_triton_may_divide_by_way_of_an_approximate_reciprocal(division, status):
+    """As 3.9 does, where all elements have one divisor."""
+    start = "%v = tt.load %px, %mask : $P\n%c = arith.constant 768.0 : f32\n"
+    store = "\ntt.store %po, %w, %mask : $P"
+    before = f"%d = tt.splat %c : f32 -> $F\n%w = {division} %v, %d : $F"
+    after = """%unit = arith.constant 1.0 : f32
+        %inverse = tt.approx_divf %unit, %c : f32
+        %d = tt.splat %inverse : f32 -> $F
+        %w = arith.mulf %v, %d : $F"""
+    assert ll.check(*(kernel(start + body + store) for body in (before, after))).status == status

@@ -3,6 +3,8 @@
 tt.dot, inputPrecision = ieee       becomes     inputPrecision = bf16x3
 __nv_sinf                           becomes     __nv_fast_sinf
 tt.precise_divf                     becomes     arith.divf, which Triton computes to two units in the last place
+
+`tt.approx_divf` may stand for `arith.divf`: it is as exact, but for huge divisors, and runs show what it does to those.
 """
 
 import re
@@ -18,8 +20,8 @@ from layoutlab.semantics.execution.rounding import dot_precision, fast_math
 
 _SPLITS = ("ieee", "bf16x6", "tf32x3", "bf16x3")
 """From the most precise down."""
-_FAST = re.compile(r"approx_|_(fast|native)_")
-_PRECISE = {"arith.divf": "tt.precise_divf", "math.sqrt": "tt.precise_sqrt"}
+_FAST = re.compile(r"_(fast|native)_")
+_PRECISE = {"arith.divf": "tt.precise_divf", "tt.approx_divf": "tt.precise_divf", "math.sqrt": "tt.precise_sqrt"}
 
 
 def coarser_approximation(before: Operation, after: Operation) -> str | None:
