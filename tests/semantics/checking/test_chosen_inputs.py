@@ -106,3 +106,17 @@ def test_a_fault_that_only_a_skipped_loop_shows(monkeypatch):
 
     found = ll.check(starting_from(0), starting_from(1)).counterexample
     assert (found.before, found.after) == (0, 1)
+
+
+def test_a_boolean_is_stored_as_a_byte_of_0_or_1():
+    text = """tt.func @f(%out: !tt.ptr<i1>, %x: f32, %y: f32) {
+      %flag = arith.cmpf olt, %x, %y : f32
+      %bytes = tt.bitcast %out : !tt.ptr<i1> -> !tt.ptr<i8>
+      %byte = arith.extui %flag : i1 to i8
+      tt.store %bytes, %byte : !tt.ptr<i8>
+      tt.return
+    }"""
+    example = ll.check(ll.parse(text), ll.parse(text.replace("extui", "extsi"))).counterexample
+    assert (example.before, example.after) == (1, 255)
+    plain = text.replace("%bytes, %byte : !tt.ptr<i8>", "%out, %flag : !tt.ptr<i1>")
+    assert ll.check(ll.parse(text), ll.parse(plain)).agrees

@@ -37,7 +37,9 @@ class Stored:
         return self.region.written()
 
     def at(self, indices: Array) -> Array:
-        return self.region.at(indices) if len(indices) else np.zeros(0, dtype_of(self.element))
+        """Booleans are given as bytes once one of those is neither 0 nor 1."""
+        values = self.region.at(indices) if len(indices) else np.zeros(0, dtype_of(self.element))
+        return bytes_ if values.dtype == bool and ((bytes_ := values.view(np.uint8)) > 1).any() else values
 
     def coordinates(self, index: int) -> tuple[int, ...]:
         if self.memref is None:
