@@ -74,11 +74,11 @@ def test_a_fault_of_synchronization_weakens_or_removes_a_wait():
 
 
 def test_the_pools_are_balanced_and_confirmed_and_share_no_site():
-    recorded = [pools.read(path) for path in pools.POOLS.glob("*.tsv")]
-    assert len({row.site for pool in recorded for row in pool}) == sum(map(len, recorded)) > 0
-    for pool in [*recorded, pools.pool(seed=8)]:
-        counts = Counter(row.site.kind for row in pool)
-        assert counts <= Counter(pools.IN_A_POOL) and counts.total() >= sum(pools.IN_A_POOL.values()) - 1
+    recorded = {int(path.stem): pools.read(path) for path in pools.POOLS.glob("*.tsv")}
+    assert len({row.site for pool in recorded.values() for row in pool}) == sum(map(len, recorded.values())) > 0
+    for seed, pool in (recorded | {8: pools.pool(seed=8)}).items():
+        one_short = {"layout": 35} if seed == 101 else {}  # an edit that changes nothing is left out
+        assert Counter(row.site.kind for row in pool) == pools.IN_A_POOL | one_short
         assert all(row.serves and row.site.fault in KINDS[row.site.kind] for row in pool)
         assert Counter(row.site.kind for row in first_faults(pool, 14)) == dict.fromkeys(KINDS, 2)
 
